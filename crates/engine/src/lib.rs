@@ -1,0 +1,1 @@
+//! Lock, provision, probe, repair, record and gate.

@@ -1,0 +1,1 @@
+//! Reads what a commit says about its environment.

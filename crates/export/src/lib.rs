@@ -1,0 +1,1 @@
+//! Writes an environment as an image or as another tool's file.

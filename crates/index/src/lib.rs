@@ -1,0 +1,1 @@
+//! The time machine: package indexes as they stood on a date.

@@ -1,0 +1,1 @@
+//! Answer keys: mining, snapshots and the audit.

@@ -1,0 +1,1 @@
+//! Pure decisions: interpreter, requirements, runner, specs, diagnosis and repair.

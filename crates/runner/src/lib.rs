@@ -1,0 +1,1 @@
+//! Runs a project's tests and reads their results.

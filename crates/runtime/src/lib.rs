@@ -1,0 +1,1 @@
+//! The two executors and the root file system that they share.
