@@ -1,1 +1,3 @@
-//! Pure decisions: interpreter, requirements, runner, specs, diagnosis and repair.
+//! From evidence to decisions. Nothing here does I/O, so the same evidence always gives the same plan.
+
+pub mod knowledge;
