@@ -1,5 +1,7 @@
 //! What a test run showed.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -44,4 +46,16 @@ pub struct TestRun {
     pub results: Vec<TestResult>,
     /// Why the runner gave no summary, if it gave none. Such a run is never a pass.
     pub unfinished: Option<String>,
+    /// How many files the collected tests stand in.
+    #[serde(default)]
+    pub files: usize,
+    /// Files that skipped themselves whole at collection, each with its reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skipped_files: BTreeMap<String, String>,
+    /// Ids that were asked for and name no collected test.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<String>,
+    /// How many tests of a sample were left out to keep to its time budget.
+    #[serde(default)]
+    pub over_budget: usize,
 }
