@@ -23,7 +23,31 @@ macro_rules! harness {
 }
 
 /// The harness: each file's path under [`HARNESS`], and its text. Some stand in subfolders.
-pub const FILES: &[(&str, &str)] = harness!["_envbuild/__init__.py",];
+pub const FILES: &[(&str, &str)] = harness![
+    "_envbuild/__init__.py",
+    "_envbuild/discovery.py",
+    "_envbuild/distributions.py",
+    "_envbuild/django_runner.py",
+    "_envbuild/events.py",
+    "_envbuild/frameworks.py",
+    "_envbuild/imports.py",
+    "_envbuild/locate.py",
+    "_envbuild/patching.py",
+    "_envbuild/pytest_plugin.py",
+    "_envbuild/pytest_runner.py",
+    "_envbuild/results.py",
+    "_envbuild/selection.py",
+    "_envbuild/services.py",
+    "_envbuild/session.py",
+    "_envbuild/suites.py",
+    "_envbuild/supervisor.py",
+    "_envbuild/sympy_runner.py",
+    "_envbuild/tracebacks.py",
+    "_envbuild/worker.py",
+    "loopback_httpbin.py",
+    "probe.py",
+    "serve.py",
+];
 
 /// Which tests to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,7 +96,7 @@ impl Request<'_> {
             "projects": self.setup.projects,
             "services": self.setup.services,
             "tests": self.setup.tests,
-            "limits": { "sample": 100, "sample_seconds": 120, "test_seconds": test_seconds, "silent_seconds": 600 },
+            "limits": { "sample": 100, "sample_seconds": 120, "test_seconds": test_seconds, "silent_seconds": 300 },
         });
         let path = dir_in.join(REQUEST);
         fs::write(&path, request.to_string()).doing(|| format!("write {}", path.display()))

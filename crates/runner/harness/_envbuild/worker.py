@@ -1,0 +1,87 @@
+"""The process that runs the project's runner, as its own command line would."""
+
+from __future__ import absolute_import
+
+import atexit
+import os
+import runpy
+import signal
+import sys
+
+from .session import Session
+from .tracebacks import describe
+
+MYPY = False
+if MYPY:
+    from typing import Any  # noqa: F401
+
+    from .events import Events  # noqa: F401
+    from .imports import Project  # noqa: F401
+
+
+def run(request, events, project, done, interrupt):
+    # type: (dict[str, Any], Events, Project, set[str], int) -> None
+    session = Session(request, events, done)
+    signal.signal(interrupt, session.interrupt)
+    problem = None
+    try:
+        os.chdir(session.cwd)
+        os.environ["PWD"] = session.cwd
+        _launch(session, request["tests"])
+    except SystemExit as stop:
+        if stop.code is not None and not isinstance(stop.code, int):
+            problem = describe()
+            sys.stderr.write("%s\n" % (stop.code,))
+    except BaseException:
+        problem = describe()
+        sys.excepthook(*sys.exc_info())
+    session.close(problem)
+    project.confirm(events)
+    if session.mode != "collect":
+        atexit._run_exitfuncs()
+
+
+def _launch(session, tests):
+    # type: (Session, dict[str, Any]) -> None
+    runner, options, targets = tests["runner"], tests["options"], tests["targets"]
+    if runner == "pytest":
+        from . import pytest_runner
+
+        sys.path.insert(0, session.cwd)
+        return pytest_runner.main(session, options, targets)
+
+    from . import frameworks
+
+    frameworks.install(session)
+    if runner == "unittest":
+        from . import discovery
+
+        sys.path.insert(0, session.cwd)
+        return discovery.main(session, tests["program"] + options + targets)
+    if runner == "nose":
+        sys.path.insert(0, session.cwd)
+        sys.argv = ["nosetests"] + options + ["--processes=0"] + targets
+        return __import__("nose").main()
+    program = tests["program"]
+    if runner == "django":
+        from . import django_runner
+
+        program, targets = django_runner.command(session, program, options, targets)
+    if runner == "trial":
+        # Twisted became runnable with `-m` only in 2016.
+        sys.path.insert(0, session.cwd)
+        sys.argv = ["trial"] + options + targets
+        return __import__("twisted.scripts.trial", fromlist=["run"]).run()
+    _run_program(session.cwd, program + options + targets)
+
+
+def _run_program(cwd, argv):
+    # type: (str, list[str]) -> None
+    if argv[0] == "-m":
+        sys.argv = argv[1:]
+        sys.path.insert(0, cwd)
+        runpy.run_module(argv[1], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv = argv
+        sys.path.insert(0, os.path.dirname(os.path.realpath(argv[0])))
+        runpy.run_path(argv[0], run_name="__main__")
