@@ -1,0 +1,80 @@
+//! Repositories that a repository names: git dependencies and submodules.
+
+use envbuild_model::{Date, Error, Fault, Result};
+use git2::Oid;
+
+use crate::address::{Address, redact};
+use crate::{Access, Repo};
+
+/// The repository, the commit and the subfolder of a requirement's `git+URL@ref#subdirectory=…`.
+///
+/// A branch stands for the commit that it had on the date. The repository's label is the address to lock.
+pub fn git_dependency(url: &str, as_of: Date, access: &Access) -> Result<(Repo, Oid, String)> {
+    let found = parse(url).and_then(|(address, revision, subdirectory)| {
+        let repo = Repo::third_party(address, access)?;
+        let commit = repo.as_of(revision.unwrap_or("HEAD"), as_of)?;
+        Ok((repo, commit, subdirectory))
+    });
+    // The user gave none of this, so what is wrong with it is the commit's fault.
+    found.map_err(|error| if error.fault == Fault::Input { Error { fault: Fault::Build, ..error } } else { error })
+}
+
+fn parse(url: &str) -> Result<(&str, Option<&str>, String)> {
+    let (address, fragment) = url.split_once('#').unwrap_or((url, ""));
+    let address = address.strip_prefix("git+").unwrap_or(address);
+    let revision = Address::parse(address).and_then(|address| Some(address.path.rsplit_once('@')?.1));
+    let address = &address[..address.len() - revision.map_or(0, |revision| revision.len() + 1)];
+    let subdirectory = fragment.split('&').find_map(|pair| pair.strip_prefix("subdirectory=")).unwrap_or_default();
+    let parts: Vec<&str> = subdirectory.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    if parts.contains(&"..") {
+        return Err(Error::build(format!("the subdirectory of {} lies outside it", redact(url))));
+    }
+    Ok((address, revision.filter(|revision| !revision.is_empty()), parts.join("/")))
+}
+
+impl Repo {
+    /// Opens an address from a repository's text, which must never reach the host's files.
+    pub(crate) fn third_party(url: &str, access: &Access) -> Result<Self> {
+        // Hardly a server still speaks the unauthenticated protocol.
+        let url = url.strip_prefix("git://").map_or_else(|| url.to_owned(), |rest| format!("https://{rest}"));
+        let address = Address::parse(&url).filter(|address| matches!(address.scheme, "http" | "https" | "ssh"));
+        let address = address.ok_or_else(|| Error::build(format!("`{}` is not a network address", redact(&url))))?;
+        let repo = match address.on_github() {
+            Some(slug) if access.mirror.is_some() || !address.has_credentials() => Self::named(slug, access),
+            _ => Self::at_url(&url, access),
+        }?;
+        Ok(Self { label: redact(&url), ..repo })
+    }
+
+    fn as_of(&self, revision: &str, date: Date) -> Result<Oid> {
+        let git = self.git()?;
+        let is_later = |commit: &git2::Commit| commit.time().seconds() > date.timestamp();
+        // A branch that has passed the date has the answer already.
+        let known = self.find(revision)?.filter(|tip| git.find_commit(*tip).is_ok_and(|tip| is_later(&tip)));
+        let tip = match known.map_or_else(|| self.resolve(revision), Ok) {
+            // The default branch has been renamed since.
+            Err(error) if error.fault == Fault::Input && revision == "master" => return self.as_of("HEAD", date),
+            tip => tip?,
+        };
+        if self.is_fixed(revision, tip)? {
+            return Ok(tip);
+        }
+        let then = self.first_parents(&git, tip).find(|commit| !commit.as_ref().is_ok_and(is_later)).transpose()?;
+        let too_early = || Error::build(format!("`{revision}` of {} had no commit on {date}", self.label));
+        then.map(|commit| commit.id()).ok_or_else(too_early)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    #[test]
+    fn a_ref_is_told_from_a_login() {
+        let parsed = parse("git+https://u:p@h/o/n.git@fix/x#egg=n&subdirectory=./py/").unwrap();
+        assert_eq!(parsed, ("https://u:p@h/o/n.git", Some("fix/x"), "py".to_owned()));
+        assert_eq!(parse("git+git@h:o/n@v1").unwrap(), ("git@h:o/n", Some("v1"), String::new()));
+        assert_eq!(parse("git+ssh://git@h/n#egg=n").unwrap(), ("ssh://git@h/n", None, String::new()));
+        assert!(parse("git+https://h/n#subdirectory=a/../..").is_err());
+    }
+}

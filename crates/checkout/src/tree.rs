@@ -1,0 +1,135 @@
+//! A commit's files and git's index of them: a full layer, or a thin one over the full layer of another commit.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use envbuild_model::{Context, Result, key_of};
+use envbuild_store::{Layer, Store};
+use git2::{Index, IndexEntry, IndexTime, Oid, Repository};
+use rustix::fs::{CWD, FileType, Mode, mknodat};
+
+use crate::Repo;
+use crate::changes::{Change, Entry, Kind};
+
+const FULL: &str = "tree";
+const THIN: &str = "tree-changes";
+/// How many of a repository's full trees are remembered as bases.
+const BASES: usize = 32;
+/// A thin layer may change this many paths, or a quarter of its base's.
+const ALWAYS_THIN: usize = 32;
+
+impl Repo {
+    /// The layers of a tree, top first. `time` is its commit's, and picks the nearest base.
+    pub(crate) fn tree_layers(&self, store: &Store, tree: Oid, time: i64) -> Result<Vec<Layer>> {
+        if let Some(layers) = existing(store, tree) {
+            return Ok(layers);
+        }
+        // One at a time, so that the commits of a batch find the first one's tree.
+        let repository = key_of(&self.common_dir.as_os_str().as_bytes());
+        let _choosing = store.hold(&format!("trees-{repository}"))?;
+        if let Some(layers) = existing(store, tree) {
+            return Ok(layers);
+        }
+        let git = self.git()?;
+        let mut bases: Vec<(String, i64)> = store.recall("tree-bases", &repository).unwrap_or_default();
+        bases.sort_by_key(|(_, then)| then.abs_diff(time));
+        let nearest = bases.iter().find_map(|(base, _)| Some((base.parse().ok()?, store.find_layer(FULL, base)?)));
+        if let Some((base_tree, base)) = nearest.filter(|(base, _)| git.find_tree(*base).is_ok())
+            && let Some(thin) = self.thin_layer(store, &git, base_tree, &base, tree)?
+        {
+            let layers = vec![thin, base];
+            store.remember(THIN, &tree.to_string(), &layers)?;
+            return Ok(layers);
+        }
+        let fill = |root: &Path| self.write(store, root, &self.changes(&git, None, tree)?, None);
+        let full = store.layer(FULL, &tree.to_string(), fill)?;
+        bases.truncate(BASES - 1);
+        bases.push((tree.to_string(), time));
+        store.remember("tree-bases", &repository, &bases)?;
+        Ok(vec![full])
+    }
+
+    fn thin_layer(&self, store: &Store, git: &Repository, from: Oid, base: &Layer, to: Oid) -> Result<Option<Layer>> {
+        let changes = self.changes(git, Some(from), to)?;
+        let is_large = changes.len() > ALWAYS_THIN && changes.len() > index_of(base.path())?.len() / 4;
+        let removes = changes.iter().any(|change| change.new.is_none());
+        if is_large || (removes && whiteout(&store.scratch()?.path().join("trial")).is_err()) {
+            return Ok(None);
+        }
+        store.layer(THIN, &(to.to_string(), base), |root| self.write(store, root, &changes, Some(base))).map(Some)
+    }
+
+    fn write(&self, store: &Store, root: &Path, changes: &[Change], base: Option<&Layer>) -> Result<()> {
+        let mut blobs = Vec::new();
+        for Change { path, new, .. } in changes {
+            let doing = || format!("make {}", root.join(path).display());
+            match new {
+                None => whiteout(&root.join(path)).doing(doing)?,
+                Some(entry) if entry.is_folder() => fs::create_dir(root.join(path)).doing(doing)?,
+                Some(entry) => blobs.push((path.as_path(), *entry)),
+            }
+        }
+        self.write_blobs(store, root, &blobs)?;
+        write_index(root, changes, base)
+    }
+}
+
+/// The layers of a tree that has been laid out.
+pub fn existing(store: &Store, tree: Oid) -> Option<Vec<Layer>> {
+    let thin = || store.recall::<Vec<String>>(THIN, &tree.to_string())?.iter().map(|n| store.layer_named(n)).collect();
+    store.find_layer(FULL, &tree.to_string()).map(|full| vec![full]).or_else(thin)
+}
+
+pub fn index_of(root: &Path) -> Result<Index> {
+    Index::open(&root.join(".git/index")).doing(|| format!("read git's index in {}", root.display()))
+}
+
+/// What an overlay takes for "this path is gone".
+fn whiteout(path: &Path) -> rustix::io::Result<()> {
+    mknodat(CWD, path, FileType::CharacterDevice, Mode::empty(), 0)
+}
+
+/// The index has each file's size and stamped time, so `git status` reads no file.
+fn write_index(root: &Path, changes: &[Change], base: Option<&Layer>) -> Result<()> {
+    let doing = || format!("write git's index in {}", root.display());
+    fs::create_dir(root.join(".git")).doing(doing)?;
+    if let Some(base) = base {
+        fs::copy(base.path().join(".git/index"), root.join(".git/index")).doing(doing)?;
+    }
+    let mut index = index_of(root)?;
+    for Change { path, old, new } in changes {
+        let [was_folder, is_folder] = [old, new].map(|entry| entry.is_some_and(|entry| entry.kind == Kind::Folder));
+        if was_folder && !is_folder {
+            index.remove_dir(path, 0).doing(doing)?;
+        } else if old.is_some() {
+            // It is gone already if its folder became a submodule.
+            let _ = index.remove(path, 0);
+        }
+        if let Some(entry) = new.filter(|_| !is_folder) {
+            let refused = || format!("check out {}", path.display());
+            index.add(&index_entry(root, path, entry).doing(doing)?).given(refused, "take another commit")?;
+        }
+    }
+    index.write().doing(doing)
+}
+
+fn index_entry(root: &Path, path: &Path, entry: Entry) -> std::io::Result<IndexEntry> {
+    let found = root.join(path).symlink_metadata()?;
+    let time = IndexTime::new(if found.is_file() { found.mtime() as i32 } else { 0 }, 0);
+    Ok(IndexEntry {
+        ctime: time,
+        mtime: time,
+        dev: 0,
+        ino: 0,
+        mode: entry.kind as u32,
+        uid: 0,
+        gid: 0,
+        file_size: if found.is_dir() { 0 } else { found.len() as u32 },
+        id: entry.id,
+        flags: 0,
+        flags_extended: 0,
+        path: path.as_os_str().as_bytes().to_vec(),
+    })
+}

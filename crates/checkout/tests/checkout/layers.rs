@@ -1,0 +1,76 @@
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use envbuild_checkout::{Access, Oid, Repo, prune_blobs};
+use envbuild_model::Fault;
+use envbuild_store::Store;
+
+use crate::fixture::{World, listing};
+
+#[test]
+fn the_order_of_builds_does_not_show() {
+    let world = World::new();
+    let source = world.init("o/n");
+    let steps: [&[(&str, &str)]; 5] = [
+        &[("same", "1"), ("twin", "1"), ("a", "file"), ("b/c/d", "deep"), ("b.txt", ""), ("e", "->/etc"), ("f/g", "")],
+        &[("a/x", "now a folder"), ("b", "now a file"), ("e/passwd", "was a link")],
+        &[("a", "->b"), ("b", "-"), ("f", "-"), ("odd \"é\n", "")],
+        &[("b/c/e", "back"), ("twin", "2")],
+        &[],
+    ];
+    let mut commits = steps.map(|files| source.commit(files)).to_vec();
+    source.run("update-index --chmod=+x twin");
+    commits.push(source.commit_index());
+    let show = |order: &[Oid], store: &str| {
+        let access = Access { store: world.dir.path().join(store), ..world.access.clone() };
+        let repo = Repo::open("o/n", &access).unwrap();
+        let one = |(place, commit): (usize, &Oid)| {
+            let files = repo.files(*commit).unwrap();
+            let checkout = repo.checkout(&Store::open(&access.store).unwrap(), *commit).unwrap();
+            assert_eq!(checkout.layers.len(), if place == 0 { 2 } else { 3 });
+            assert_eq!(repo.files(*commit).unwrap(), files);
+            let testbed = world.testbed(&checkout);
+            // Unlike `status`, `diff-files` reports a file whose time differs from the index's.
+            assert_eq!([testbed.run("status --porcelain"), testbed.run("diff-files -- same twin")], ["", ""]);
+            (*commit, listing(&testbed.path))
+        };
+        order.iter().enumerate().map(one).collect::<std::collections::BTreeMap<_, _>>()
+    };
+    let forwards = show(&commits, "forwards");
+    commits.reverse();
+    assert_eq!(forwards, show(&commits, "backwards"));
+}
+
+#[test]
+fn a_file_is_stored_once_and_pruned_when_unused() {
+    let world = World::new();
+    let source = world.init("o/n");
+    let first = source.commit(&[("kept", "1234"), ("twin", "1234")]);
+    let names: Vec<String> = (0..40).map(|n| n.to_string()).collect();
+    let second = source.commit(&names.iter().map(|name| (name.as_str(), "")).collect::<Vec<_>>());
+    let [first, second] = [first, second].map(|commit| world.checkout("o/n", commit).unwrap().layers);
+    let inode = |layers: &[envbuild_store::Layer], name| layers[1].path().join(name).metadata().unwrap().ino();
+    assert_eq!(second.len(), 2, "a large change makes a full tree");
+    assert_eq!(inode(&first, "kept"), inode(&second, "kept"));
+    assert_ne!(inode(&first, "kept"), inode(&first, "twin"));
+    let store = Store::open(&world.access.store).unwrap();
+    assert_eq!(prune_blobs(&store), Ok(0));
+    fs::remove_dir_all(store.root().join("layers/tree")).unwrap();
+    assert_eq!(prune_blobs(&store), Ok(8));
+}
+
+#[test]
+fn a_tree_with_an_unsafe_name_is_refused() {
+    let world = World::new();
+    let source = world.init("o/n");
+    source.commit(&[("config", "")]);
+    let inner: Oid = source.run("rev-parse HEAD^{tree}").parse().unwrap();
+    let git = Repo::open("o/n", &world.access).unwrap().git().unwrap();
+    for name in ["..", ".GIT", "a/b"] {
+        let raw = [format!("40000 {name}\0").as_bytes(), inner.as_bytes()].concat();
+        let tree = git.odb().unwrap().write(git2::ObjectType::Tree, &raw).unwrap();
+        let commit = source.run(&format!("commit-tree -m odd {tree}")).parse().unwrap();
+        let error = world.checkout("o/n", commit).unwrap_err();
+        assert!(error.fault == Fault::Input && error.cause.contains("unsafe path"), "{error}");
+    }
+}
