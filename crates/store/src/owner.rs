@@ -1,11 +1,12 @@
 //! The user that owns layers and runs whatever runs in a container.
 
-use std::os::unix::fs::{MetadataExt, lchown};
+use std::os::unix::fs::lchown;
 use std::path::Path;
 
 use envbuild_model::{Context, Result};
 use rustix::process::{getegid, geteuid};
 use walkdir::WalkDir;
+use walkdir::os::unix::MetadataExt;
 
 /// An id that no distribution gives to an account.
 const NOBODY_ELSE: u32 = 65_123;
