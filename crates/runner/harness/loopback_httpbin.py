@@ -105,7 +105,7 @@ def _respond(environ):
     headers = {key.replace("HTTP_", "").replace("_", "-").title(): environ[key] for key in keys}
     echo = {"url": request_uri(environ), "args": _grouped(query), "headers": headers, "origin": "127.0.0.1"}
     echo.update(_body(environ), method=environ["REQUEST_METHOD"])
-    echo["user-agent"] = headers.get("User-Agent")
+    echo["user-agent"] = headers.get("User-Agent", "")
     if name in METHODS and environ["REQUEST_METHOD"] not in METHODS[name]:
         return 405, [], b""
     if name == "delay":

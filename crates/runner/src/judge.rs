@@ -11,7 +11,7 @@ use crate::classify::Kind;
 use crate::installed;
 use crate::observe::Observed;
 use crate::skips::{self, Wanted};
-use crate::traceback::headline;
+use crate::traceback::{headline, last_words};
 use crate::trouble::{self, Trouble};
 
 /// What the environment ought to be.
@@ -99,7 +99,7 @@ fn troubles<'a>(run: &'a TestRun, outcomes: &[Outcome]) -> Vec<Trouble<'a>> {
 
 fn interpreter(expected: &Expected, observed: &Observed) -> Option<Failure> {
     let summary = match (&observed.interpreter, &expected.prefix) {
-        (None, _) => format!("python does not start: {}", headline(&observed.log)),
+        (None, _) => format!("python does not start: {}", last_words(&observed.log)),
         (Some(found), _) if !expected.python.iter().any(|version| is_release_of(&found.version, version)) => {
             format!("python is {}, not {}", found.version, expected.python.join(" or "))
         }
@@ -141,7 +141,10 @@ fn collects(expected: &Expected, observed: &Observed, errors: &[Trouble]) -> Opt
     let summary = if let Some((first, _)) = trouble::distinct(errors).first() {
         format!("{} did not collect: {}", quantity(errors.len(), "file"), first.headline)
     } else if let Some(reason) = unfinished {
-        headline(reason)
+        match reason.contains('\n') {
+            true => format!("the runner stopped: {}", headline(reason)),
+            false => format!("{}: {}", headline(reason), last_words(&observed.log)),
+        }
     } else if run.collected == 0 {
         log += &trouble::log(&troubles(run, &[Outcome::Network]));
         log += &skip_lines(run, |_| true);

@@ -10,6 +10,8 @@ mod junit;
 mod observe;
 mod request;
 mod skips;
+#[cfg(test)]
+mod tests;
 mod traceback;
 mod trouble;
 

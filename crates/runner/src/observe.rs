@@ -1,6 +1,6 @@
 //! Reads the events that the harness streamed. The tests could write to that file, so none of it is trusted.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{File, OpenOptions};
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::OpenOptionsExt;
@@ -122,6 +122,7 @@ struct Reader {
     /// The test that started and has no result yet, with its aliases.
     running: Option<(String, Vec<String>)>,
     positions: HashMap<String, usize>,
+    uncollected: HashSet<String>,
     finished: bool,
 }
 
@@ -141,6 +142,8 @@ impl Reader {
                 run.collected = run.collected.saturating_add(tests);
                 run.files = run.files.saturating_add(files);
             }
+            // With doctests on, pytest imports a file twice.
+            Event::CollectError(error) if !self.uncollected.insert(error.id.clone()) => {}
             Event::CollectError(CollectError { id, message }) => match classify(&message) {
                 Kind::Network => self.record(failure(id, Vec::new(), message)),
                 _ => run.errors.push(CollectError { id, message: clip(&message) }),

@@ -103,7 +103,7 @@ impl Request<'_> {
     }
 }
 
-/// Runs the request under the `python` on `PATH`. Exits 0 when the runner finished and nothing failed.
+/// Runs the request under the `python` on `PATH`. Exits 0 when tests were collected and none failed.
 pub fn command() -> Vec<String> {
     let (request, events) = (format!("{DIR_IN}/{REQUEST}"), format!("{DIR_OUT}/{EVENTS}"));
     vec!["python".into(), format!("{HARNESS}/probe.py"), request, events]

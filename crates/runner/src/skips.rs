@@ -8,6 +8,18 @@ use envbuild_model::outcome::{Outcome, TestRun};
 /// What a distribution's name often has around the name of its module.
 const PREFIXES: [&str; 4] = ["python-", "pytest-", "py-", "py"];
 const SUFFIXES: [&str; 4] = ["-python", "-binary", "-py", "py"];
+/// The modules that suites often skip for, and that no affix leads to.
+const MODULES: [(&str, &str); 7] = [
+    ("beautifulsoup4", "bs4"),
+    ("opencv-python", "cv2"),
+    ("opencv-python-headless", "cv2"),
+    ("pillow", "pil"),
+    ("pyyaml", "yaml"),
+    ("scikit-image", "skimage"),
+    ("scikit-learn", "sklearn"),
+];
+/// pytest's reason for skipping a coroutine. It names no distribution, but no CI runs such a suite without one.
+const NO_ASYNC_PLUGIN: &str = "no async plugin installed";
 /// Words by which a reason says that an import failed, even of something that is installed.
 const IMPORT_FAILED: [&str; 3] = ["could not import", "no module named", "not installed"];
 
@@ -43,7 +55,8 @@ impl Wanted {
         let reason = reason.to_lowercase().replace('_', "-");
         let import_failed = IMPORT_FAILED.iter().any(|words| reason.contains(words));
         let mut words = reason.split(|c: char| !c.is_alphanumeric() && c != '-');
-        words.any(|word| if self.present.contains(word) { import_failed } else { self.absent.contains(word) })
+        reason.contains(NO_ASYNC_PLUGIN)
+            || words.any(|word| if self.present.contains(word) { import_failed } else { self.absent.contains(word) })
     }
 
     /// The share of the suite that skips for such a reason. A file that skips whole weighs as much as the mean file.
@@ -59,7 +72,8 @@ fn spellings(name: &Name) -> Vec<String> {
     let name = name.as_str();
     let prefixed = PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix));
     let suffixed = SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix));
-    // Shorter stems are ordinary words: `test` of pytest, `num` of numpy. `yaml` is the exception that matters.
-    let stems = [prefixed, suffixed].into_iter().flatten().filter(|stem| stem.len() > 4 || *stem == "yaml");
-    stems.chain([name]).map(str::to_owned).collect()
+    // Shorter stems are ordinary words: `test` of pytest, `num` of numpy.
+    let stems = [prefixed, suffixed].into_iter().flatten().filter(|stem| stem.len() > 4);
+    let module = MODULES.iter().find(|(distribution, _)| *distribution == name).map(|(_, module)| *module);
+    stems.chain(module).chain([name]).map(str::to_owned).collect()
 }

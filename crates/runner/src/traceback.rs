@@ -81,6 +81,20 @@ pub fn headline(message: &str) -> String {
     line.trim_end().chars().filter(|c| !c.is_control()).take(MAX_HEADLINE_CHARS).collect()
 }
 
+/// The line of a program's output that most likely says why it stopped.
+pub(crate) fn last_words(log: &str) -> String {
+    let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+    let opens_traceback =
+        |line: &&str| line.starts_with("Traceback (") || line.contains("Error while loading conftest");
+    match lines.iter().rposition(opens_traceback) {
+        Some(start) => headline(&lines[start..].join("\n")),
+        None => {
+            let complaint = lines.iter().rfind(|line| line.to_lowercase().contains("error:"));
+            headline(complaint.or(lines.last()).unwrap_or(&"it printed nothing"))
+        }
+    }
+}
+
 /// Bounds a message, keeping its tail.
 pub(crate) fn clip(message: &str) -> String {
     match message.ceil_char_boundary(message.len().saturating_sub(MAX_MESSAGE_BYTES)) {

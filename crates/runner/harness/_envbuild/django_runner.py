@@ -4,12 +4,14 @@ from __future__ import absolute_import
 
 import os
 import re
+import unittest
 
 from .events import native
 from .locate import files_holding, module_file, module_name
 from .patching import around
 from .selection import in_folder
 from .suites import Selection
+from .tracebacks import describe
 
 MYPY = False
 if MYPY:
@@ -84,6 +86,19 @@ def hook(driver, module):
             around(runner, "build_suite", build_suite)
         return original(runner, *args, **named)
 
+    def application_suite(original, application):
+        # type: (Any, Any) -> Any
+        try:
+            return original(application)
+        except Exception:
+            if session.running:
+                raise
+            session.collect_error(application.__name__.rpartition(".")[0], "", describe())
+            return unittest.TestSuite()
+
+    # Before 1.6, one application whose tests do not import would end the whole run.
+    if hasattr(module, "build_suite"):
+        around(module, "build_suite", application_suite)
     for name in ("DiscoverRunner", "DjangoTestSuiteRunner"):
         if hasattr(module, name):
             around(getattr(module, name), "run_tests", run_tests)

@@ -29,7 +29,7 @@ def native(value):
         return [native(item) for item in value]
     if isinstance(value, dict):
         return {native(key): native(item) for key, item in value.items()}
-    if isinstance(value, type(u"")) and str is bytes:
+    if isinstance(value, type(u"")) and not isinstance(value, str):
         return value.encode("utf-8")
     return value
 

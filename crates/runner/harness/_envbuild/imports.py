@@ -29,6 +29,7 @@ class Project(object):
         self._path = [os.path.join(root, project["dir"]) for project in projects if not project["build"]]
         self._located = set()  # type: set[str]
         self.modules = []  # type: list[str]
+        self.notes = []  # type: list[str]
         for project in projects:
             compiled = []  # type: list[str]
             native = project["build"] and project["build"]["native"]
@@ -37,6 +38,9 @@ class Project(object):
                 extensions = [found for place in places for found in _extensions(name, place)] if native else []
                 self._located.update([name] + extensions if places else [])
                 compiled += extensions
+            # Only a note: many extensions are optional, and other backends build outside the packages.
+            if native and not compiled and (project["build"]["backend"] or "setuptools").startswith("setuptools"):
+                self.notes.append("the project declares compiled code, but its packages hold no extension module")
             self.modules += project["modules"] + [name for name in compiled if name not in project["modules"]]
 
     def confirm(self, events):

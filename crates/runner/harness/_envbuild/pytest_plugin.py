@@ -18,7 +18,8 @@ if MYPY:
 #: pytest's exit codes for a run that stopped short.
 STOPPED = {2: "pytest was interrupted", 3: "pytest met an internal error", 4: "pytest rejected its arguments"}
 #: The exceptions that only pytest's own report explains.
-OPAQUE = ("FixtureLookupError", "FuncargLookupError", "DocTestFailure", "MultipleDoctestFailures", "UnexpectedException")
+OPAQUE = ("FixtureLookupError", "FuncargLookupError")
+OPAQUE_DOCTEST = ("DocTestFailure", "MultipleDoctestFailures", "UnexpectedException")
 PATH_PARAMETER = re.compile(r"\[/(?!/)[^*]*/([^/*]*\])$")
 
 
@@ -32,6 +33,7 @@ class Reporter(object):
         self._current = None  # type: Case | None
         self._outcome, self._message, self._raised = "", "", ""
         self._rootdir = session.cwd
+        self._crash = ""
 
     def pytest_sessionstart(self, session):
         # type: (Any) -> None
@@ -88,8 +90,8 @@ class Reporter(object):
     def pytest_runtest_makereport(self, call):
         # type: (Any) -> None
         info = call.excinfo
-        is_told = info is not None and info.type.__name__ not in OPAQUE + ("Skipped", "SkipTest")
-        self._raised = describe((info.type, info.value, info.tb)) if is_told else ""
+        is_told = info is not None and info.type.__name__ not in OPAQUE + OPAQUE_DOCTEST + ("Skipped", "SkipTest")
+        self._raised = describe(info._excinfo) if is_told else ""
 
     def pytest_runtest_logreport(self, report):
         # type: (Any) -> None
@@ -98,7 +100,7 @@ class Reporter(object):
         is_subtest = hasattr(report, "context")
         if self._outcome in ("failed", "errored"):
             pass  # The first failure is the cause.
-        elif hasattr(report, "wasxfail") or (report.skipped and _is_old_xfail(report)):
+        elif hasattr(report, "wasxfail") or _is_old_xfail(report):
             self._outcome = "passed"
         elif report.failed:
             self._outcome = "failed" if report.when == "call" else "errored"
@@ -119,11 +121,16 @@ class Reporter(object):
         for dropped in self._session.over_budget(spare=1):
             self._items.remove(dropped.test)
 
-    def pytest_sessionfinish(self, exitstatus):
-        # type: (int) -> None
+    def pytest_internalerror(self, excrepr):
+        # type: (Any) -> None
+        self._crash = clip(excrepr)
+
+    def pytest_sessionfinish(self, session, exitstatus):
+        # type: (Any, int) -> None
         if self._current is not None and self._outcome:
             self._report()
-        self._session.summary(STOPPED.get(int(exitstatus)))
+        halted = "a plugin stopped pytest" if getattr(session, "shouldfail", False) else None
+        self._session.summary(self._crash or STOPPED.get(int(exitstatus)) or halted)
 
 
 def _is_old_xfail(report):

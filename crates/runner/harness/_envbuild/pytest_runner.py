@@ -83,7 +83,7 @@ def plugins(session, pytest):
         _override(config.option)
         # Set here, because the option's spelling has changed and its name has not.
         config.option.collectonly = session.mode == "collect"
-        if session.mode != "ids" or config.option.tbstyle in ("no", "line"):
+        if session.mode != "ids" or getattr(config.option, "tbstyle", "") in ("no", "line"):
             config.option.tbstyle = "short"
         if getattr(config.option, "randomly_seed", None) in ("default", "last"):
             config.option.randomly_seed = 1

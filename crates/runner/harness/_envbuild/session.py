@@ -53,7 +53,8 @@ class Session(object):
 
     def skipped_file(self, id, file, reason):
         # type: (str, str, Any) -> None
-        if self.mode != "ids" or self.wanted.match(text(id), text(file), []):
+        holds_wanted = any(given.startswith(text(id)) for given in self.wanted.ids)
+        if self.mode != "ids" or self.wanted.match(text(id), text(file), []) or holds_wanted:
             self._collection_event("skipped_file", id=text(id), reason=text(reason)[:1000])
 
     def select(self, cases, generators=()):

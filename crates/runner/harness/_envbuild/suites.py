@@ -122,8 +122,10 @@ def _failed_load(test):
             quoted = text(error).partition("\n")[2] if text(error).startswith("Failed to ") else ""
             return (name, True, text(error)) if is_skip(type(error)) else (name, False, clip(quoted) or describe())
     if kind.__name__ == "ErrorHolder":
-        error = test.error
-        return test.description, False, describe(error) if isinstance(error, tuple) else describe_failure(error)
+        raised = test.error
+        if is_skip(raised[0] if isinstance(raised, tuple) else raised.type):
+            return test.description, True, text(raised[1] if isinstance(raised, tuple) else raised.value)
+        return test.description, False, describe(raised) if isinstance(raised, tuple) else describe_failure(raised)
     inner = getattr(test, "test", test) if kind.__module__ == "nose.case" else test
     if type(inner).__module__ == "nose.failure":
         address = _call(inner, "address") or ()

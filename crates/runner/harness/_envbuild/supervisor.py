@@ -37,6 +37,7 @@ class Progress(object):
         self.running = None  # type: dict[str, Any] | None
         self.done = set()  # type: set[str]
         self.imported = set()  # type: set[str]
+        self.collected = 0
         self.finished = False
         self.failed = False
 
@@ -62,6 +63,8 @@ class Progress(object):
         elif kind == "result":
             self.running = None
             self.done.add(event["id"])
+        elif kind == "collected":
+            self.collected += event["tests"]
         elif kind == "import":
             self.imported.add(event["module"])
         self.finished |= kind == "finished"
@@ -193,6 +196,7 @@ def main(request_path, events_path):
         events.emit("interpreter", version="%d.%d.%d" % sys.version_info[:3], prefix=sys.prefix)
         events.emit_all("distribution", distributions.installed(request["root"]))
     events.emit("modules", names=project.modules)
+    events.emit_all("note", [{"text": note} for note in project.notes])
     if request["services"]:
         from . import services
 
@@ -202,6 +206,7 @@ def main(request_path, events_path):
 
     supervisor = Supervisor(request, events)
     supervisor.run_tests(project)
-    passed = supervisor.progress.finished and not supervisor.progress.failed
+    progress = supervisor.progress
+    passed = progress.finished and progress.collected > 0 and not progress.failed
     supervisor.check_imports(project)
     os._exit(0 if passed else 1)

@@ -1,4 +1,4 @@
-"""sympy's own runner. It finds a file's tests only as it runs the file, so it is driven twice: to collect, and to run."""
+"""sympy's own runner. It finds a file's tests only as it runs them, so it is driven twice: to collect, then to run."""
 
 from __future__ import absolute_import
 

@@ -18,6 +18,14 @@ if MYPY:
     from .events import Events  # noqa: F401
     from .imports import Project  # noqa: F401
 
+PROGRAMS = {"nose": ["-m", "nose", "--processes=0"], "trial": ["-m", "twisted.trial"]}
+#: What `-m` runs in these packages. Their older releases have the function, but no `__main__`.
+ENTRY_POINTS = {
+    "django": ("django.core.management", "execute_from_command_line"),
+    "nose": ("nose", "main"),
+    "twisted.trial": ("twisted.scripts.trial", "run"),
+}
+
 
 def run(request, events, project, done, interrupt):
     # type: (dict[str, Any], Events, Project, set[str], int) -> None
@@ -43,7 +51,7 @@ def run(request, events, project, done, interrupt):
 
 def _launch(session, tests):
     # type: (Session, dict[str, Any]) -> None
-    runner, options, targets = tests["runner"], tests["options"], tests["targets"]
+    runner, program, options, targets = (tests[key] for key in ("runner", "program", "options", "targets"))
     if runner == "pytest":
         from . import pytest_runner
 
@@ -57,22 +65,12 @@ def _launch(session, tests):
         from . import discovery
 
         sys.path.insert(0, session.cwd)
-        return discovery.main(session, tests["program"] + options + targets)
-    if runner == "nose":
-        sys.path.insert(0, session.cwd)
-        sys.argv = ["nosetests"] + options + ["--processes=0"] + targets
-        return __import__("nose").main()
-    program = tests["program"]
+        return discovery.main(session, program + options + targets)
     if runner == "django":
         from . import django_runner
 
         program, targets = django_runner.command(session, program, options, targets)
-    if runner == "trial":
-        # Twisted became runnable with `-m` only in 2016.
-        sys.path.insert(0, session.cwd)
-        sys.argv = ["trial"] + options + targets
-        return __import__("twisted.scripts.trial", fromlist=["run"]).run()
-    _run_program(session.cwd, program + options + targets)
+    _run_program(session.cwd, PROGRAMS.get(runner, program) + options + targets)
 
 
 def _run_program(cwd, argv):
@@ -80,7 +78,11 @@ def _run_program(cwd, argv):
     if argv[0] == "-m":
         sys.argv = argv[1:]
         sys.path.insert(0, cwd)
-        runpy.run_module(argv[1], run_name="__main__", alter_sys=True)
+        if argv[1] in ENTRY_POINTS:
+            module, function = ENTRY_POINTS[argv[1]]
+            getattr(__import__(module, fromlist=[function]), function)()
+        else:
+            runpy.run_module(argv[1], run_name="__main__", alter_sys=True)
     else:
         sys.argv = argv
         sys.path.insert(0, os.path.dirname(os.path.realpath(argv[0])))
