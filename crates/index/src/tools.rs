@@ -71,5 +71,9 @@ mod tests {
             assert!(Command::new(&path).arg("--version").output().unwrap().stdout.starts_with(says.as_bytes()));
             assert_eq!(sources(true).tool(tool), Ok(path));
         }
+        let [uv, python] = [Tool::Uv, Tool::Python].map(|tool| sources(true).tool(tool).unwrap());
+        let listed =
+            Command::new(uv).args(["pip", "list", "--offline", "--no-cache", "-p"]).arg(python).output().unwrap();
+        assert!(listed.status.success(), "{listed:?}");
     }
 }

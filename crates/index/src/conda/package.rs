@@ -112,7 +112,7 @@ fn replace_placeholders(archive: &Path, prefix: &Path, placeholders: &[Placehold
 
 fn trim_interpreter(prefix: &Path, python: Minor) -> io::Result<()> {
     // An old linker cannot read today's C library. Without this one, gcc takes the system's.
-    let mut unwanted = vec![prefix.join("compiler_compat/ld")];
+    let mut unwanted = ["compiler_compat/ld", "share/python_compiler_compat/ld"].map(|ld| prefix.join(ld)).to_vec();
     for folder in ["bin".to_owned(), python.site_packages()] {
         let entries = prefix.join(folder).read_dir().into_iter().flatten().flatten();
         let is_bundled = |name: &str| BUNDLED.iter().any(|bundled| name.replace('-', "_").starts_with(bundled));
