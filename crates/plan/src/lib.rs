@@ -1,3 +1,82 @@
 //! From evidence to decisions. Nothing here does I/O, so the same evidence always gives the same plan.
 
+mod job;
 pub mod knowledge;
+mod notes;
+mod packages;
+mod projects;
+mod python;
+mod render;
+mod suite;
+mod variables;
+
+use envbuild_model::evidence::{Evidence, Job};
+use envbuild_model::plan::{Plan, Service, Setup};
+use envbuild_model::{Date, Minor, Result};
+
+use crate::notes::Notes;
+pub use crate::render::{command_line, render};
+use crate::suite::Layout;
+
+/// What the user decides in place of the evidence.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub as_of: Option<Date>,
+    /// The job, the installs and the runner are then chosen for this interpreter.
+    pub python: Option<Minor>,
+}
+
+/// What every decision after the interpreter's starts from.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    evidence: &'a Evidence,
+    python: Minor,
+    as_of: Date,
+}
+
+/// Decides the interpreter, what to install and how to run the tests.
+pub fn plan(evidence: &Evidence, options: &Options) -> Result<Plan> {
+    let as_of = options.as_of.unwrap_or(evidence.committed_at);
+    let mut notes = Notes::default();
+    let layout = Layout::new(evidence);
+    let jobs = job::candidates(&layout, as_of);
+    let python = python::decide(evidence, &jobs, as_of, options.python, &mut notes)?;
+    let context = Context { evidence, python: python.chosen, as_of };
+
+    let job = job::best(&jobs, python.chosen);
+    let (tests, other_tests) = suite::decide(&layout, job, &mut notes);
+    let services = job.map(|job| services(job, &mut notes)).unwrap_or_default();
+    let mut wanted = packages::gather(context, &layout, job, &tests, &services, &mut notes);
+    let projects = projects::decide(&mut wanted, &mut notes);
+    let variables = variables::decide(evidence, job, &tests.value);
+    let packages = wanted.finish(&mut notes);
+
+    let Notes { mut decisive, supporting, conflicts, mut warnings } = notes;
+    decisive.extend(supporting);
+    warnings.splice(0..0, evidence.warnings.iter().map(notes::citation));
+    Ok(Plan {
+        commit: evidence.commit.clone(),
+        as_of,
+        python,
+        spec: None,
+        evidence: decisive,
+        conflicts,
+        gaps: evidence.gaps.iter().map(notes::citation).collect(),
+        warnings,
+        packages,
+        setup: Setup { projects, variables, services, tests: tests.value },
+        other_tests,
+    })
+}
+
+/// The job's servers, one of each kind.
+fn services(job: &Job, notes: &mut Notes) -> Vec<Service> {
+    let mut services: Vec<Service> = Vec::new();
+    for service in &job.services {
+        if services.iter().all(|known| known.kind != service.value.kind) {
+            notes.cite(&service.at, format!("the tests run beside {}", render::service_name(service.value.kind)));
+            services.push(service.value.clone());
+        }
+    }
+    services
+}

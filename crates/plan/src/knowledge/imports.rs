@@ -1,6 +1,6 @@
 //! Which distribution provides a module.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use chrono::NaiveDate;
@@ -41,6 +41,15 @@ pub fn distribution_for(module: &str, python: Minor, as_of: Date) -> Option<Name
             None => TABLE.namesakes.has(&prefix.to_lowercase()).then(|| Name::new(prefix)),
         }
     })
+}
+
+/// Whether the curated table knows a distribution of this name.
+pub(crate) fn is_distribution(name: &Name) -> bool {
+    static NAMES: LazyLock<HashSet<Name>> = LazyLock::new(|| {
+        let others = TABLE.renamed.values().chain(TABLE.eras.values().map(|era| &era.distribution));
+        TABLE.namesakes.iter().chain(others.map(String::as_str)).map(Name::new).collect()
+    });
+    NAMES.contains(name)
 }
 
 #[cfg(test)]

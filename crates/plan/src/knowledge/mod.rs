@@ -7,8 +7,11 @@ mod python;
 
 pub use debian::{debian_name, debian_packages, service_distributions};
 pub use imports::distribution_for;
-pub use plugins::{plugin_for_fixture, plugin_for_ini_key, plugin_for_mark, plugin_for_option};
+pub(crate) use imports::is_distribution;
+pub use plugins::{plugin_for_fixture, plugin_for_ini_key, plugin_for_mark, plugin_for_option, runner_distribution};
 pub use python::{can_build, pythons, released};
+
+use std::collections::BTreeSet;
 
 use envbuild_model::Date;
 use serde::Deserialize;
@@ -23,17 +26,27 @@ pub(crate) fn load<T: DeserializeOwned>(text: &str) -> T {
 /// that starts with `*` all that end so.
 #[derive(Debug, Default, Deserialize)]
 #[serde(from = "String")]
-pub(crate) struct Words(Vec<String>);
+pub(crate) struct Words {
+    exact: BTreeSet<String>,
+    patterns: Vec<String>,
+}
 
 impl From<String> for Words {
     fn from(text: String) -> Self {
-        Self(text.split_whitespace().map(str::to_owned).collect())
+        let (patterns, exact): (Vec<_>, Vec<_>) =
+            text.split_whitespace().map(str::to_owned).partition(|word| word.contains('*'));
+        Self { exact: exact.into_iter().collect(), patterns }
     }
 }
 
 impl Words {
     pub(crate) fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|pattern| covers(pattern, name))
+        self.exact.contains(name) || self.patterns.iter().any(|pattern| covers(pattern, name))
+    }
+
+    /// The names that are no patterns.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        self.exact.iter().map(String::as_str)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use envbuild_model::Name;
+use envbuild_model::plan::Runner;
 use serde::Deserialize;
 
 use super::Words;
@@ -46,6 +47,17 @@ pub fn plugin_for_fixture(fixture: &str) -> Option<Name> {
 /// The plugin behind a mark.
 pub fn plugin_for_mark(mark: &str) -> Option<Name> {
     find(|plugin| plugin.marks.has(mark))
+}
+
+/// The distribution that a runner comes in, unless the standard library or the checkout has it.
+pub fn runner_distribution(runner: Runner) -> Option<Name> {
+    match runner {
+        Runner::Pytest => Some(Name::new("pytest")),
+        Runner::Nose => Some(Name::new("nose")),
+        Runner::Trial => Some(Name::new("twisted")),
+        Runner::Django => Some(Name::new("django")),
+        Runner::Unittest | Runner::Sympy | Runner::Script => None,
+    }
 }
 
 #[cfg(test)]

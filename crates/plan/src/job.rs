@@ -1,0 +1,81 @@
+//! Which job shows best how the project is tested.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use envbuild_model::evidence::Job;
+use envbuild_model::{Date, Minor, Name, Version};
+
+use crate::notes::Notes;
+use crate::packages::{self, Wanted};
+use crate::python::place;
+use crate::suite::Layout;
+use crate::{Context, suite};
+
+/// The interpreter by which markers are judged for a job that names none.
+const ANY_PYTHON: Minor = Minor(3, 9);
+
+/// A job that runs tests on Linux.
+pub(crate) struct Candidate<'a> {
+    pub job: &'a Job,
+    pub fullness: Fullness,
+    /// The versions that it holds distributions to.
+    caps: BTreeMap<Name, Version>,
+}
+
+/// How much of the project a job puts to the test. More is better, field by field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Fullness {
+    /// Whether it runs most of the suite.
+    whole: bool,
+    /// Whether it is an everyday job, not one for the oldest or for unreleased dependencies.
+    plain: bool,
+    distributions: usize,
+}
+
+impl Fullness {
+    /// Whether it falls short of the fullest by no more than the odd backport or plugin.
+    pub fn rivals(self, fullest: Self) -> bool {
+        let slack = (fullest.distributions / 4).max(3);
+        (self.whole, self.plain) >= (fullest.whole, fullest.plain)
+            && self.distributions + slack >= fullest.distributions
+    }
+}
+
+pub(crate) fn candidates<'a>(layout: &Layout<'a>, as_of: Date) -> Vec<Candidate<'a>> {
+    let evidence = layout.evidence;
+    let mut reach = BTreeMap::new();
+    let testing = evidence.jobs.iter().filter(|job| job.aside.is_none() && !job.tests.is_empty());
+    testing
+        .map(|job| {
+            let python = job.python.as_ref().map_or(ANY_PYTHON, |python| python.value);
+            let mut wanted = Wanted::new(Context { evidence, python, as_of });
+            wanted.install(&job.installs, &mut Notes::default());
+            // The cells of a matrix mostly share their commands, and a large suite is slow to measure.
+            let commands: Vec<_> = job.tests.iter().map(|test| (&test.value.dir, &test.value.argv)).collect();
+            let whole = *reach.entry(commands).or_insert_with(|| suite::runs_whole(layout, job));
+            let plain = !packages::is_variant(&job.name) && wanted.requirements().all(|wanted| wanted.url().is_none());
+            let fullness = Fullness { whole, plain, distributions: wanted.weight() };
+            let caps = wanted.requirements().filter_map(|wanted| Some((wanted.name().clone(), packages::cap(wanted)?)));
+            Candidate { job, fullness, caps: caps.collect() }
+        })
+        .collect()
+}
+
+/// The fullest job for an interpreter: CI's before a task's, and failing both, that of the nearest version.
+pub(crate) fn best<'a>(candidates: &[Candidate<'a>], python: Minor) -> Option<&'a Job> {
+    let merit = |candidate: &Candidate| {
+        let distance = candidate.job.python.as_ref().map_or(0, |named| (place(named.value) - place(python)).abs());
+        let Fullness { whole, plain, distributions } = candidate.fullness;
+        (distributions > 0, whole, Reverse(distance), plain, candidate.job.ci, distributions)
+    };
+    let better = |one: &Candidate, other: &Candidate| {
+        merit(one).cmp(&merit(other)).then_with(|| older_caps(other, one).cmp(&older_caps(one, other))).is_gt()
+    };
+    candidates.iter().reduce(|best, next| if better(next, best) { next } else { best }).map(|best| best.job)
+}
+
+/// How many distributions one job holds further back than another does.
+fn older_caps(one: &Candidate, other: &Candidate) -> usize {
+    one.caps.iter().filter(|(name, cap)| other.caps.get(name).is_none_or(|theirs| *cap < theirs)).count()
+}

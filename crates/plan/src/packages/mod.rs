@@ -1,0 +1,135 @@
+//! What to install: what the job installed, else what the project declares, and then what the tests imply.
+
+mod conda;
+mod declared;
+mod implied;
+mod install;
+mod ranges;
+mod table;
+mod wanted;
+
+use envbuild_model::evidence::{CommittedLock, Evidence, Job};
+use envbuild_model::plan::{Runner, Service, TestCommand};
+use envbuild_model::{Name, Origin, Reasoned, Requirement, Source};
+
+pub(crate) use self::ranges::cap;
+pub(crate) use self::table::{TABLE, is_variant};
+pub(crate) use self::wanted::Wanted;
+use crate::Context;
+use crate::knowledge::{debian_packages, runner_distribution, service_distributions};
+use crate::notes::{Notes, list};
+use crate::suite::Layout;
+
+pub(crate) fn gather<'a>(
+    context: Context<'a>,
+    layout: &Layout,
+    job: Option<&Job>,
+    tests: &Reasoned<TestCommand>,
+    services: &[Service],
+    notes: &mut Notes,
+) -> Wanted<'a> {
+    let evidence = context.evidence;
+    let mut wanted = Wanted::new(context);
+    if !evidence.packages.is_empty() {
+        wanted.add_project(0, &[], notes);
+    }
+    let runner = runner_distribution(tests.value.runner);
+    let before = wanted.weight();
+    if let Some(job) = job {
+        wanted.install(&job.installs, notes);
+        if job.tests.iter().any(|test| test.value.argv.iter().any(|word| word.ends_with("setup.py"))) {
+            wanted.add_tests_require(notes);
+        }
+    }
+    // A job that adds nothing, or not even its runner, relies on something that could not be read.
+    let has_runner = runner.as_ref().is_none_or(|runner| wanted.has(runner) || job.is_some_and(has_runner_built_in));
+    match job.filter(|_| has_runner && wanted.weight() > before) {
+        Some(job) => notes.cite(&job.at, format!("the fullest test job is {} `{}`", job.system, job.name)),
+        None => {
+            wanted.add_base_sets(notes);
+            wanted.add_test_sets(notes);
+        }
+    }
+    let lists_nothing = evidence.packages.is_empty() && wanted.weight() <= 1;
+
+    if let Some(runner) = &runner {
+        wanted.need(runner, Origin::Default("the test runner".into()), notes);
+    }
+    if tests.value.runner == Runner::Pytest || wanted.has(&Name::new("pytest")) && runner.is_none() {
+        wanted.add_plugins(tests, notes);
+    }
+    wanted.add_imports(layout.loaded_by(&tests.value), lists_nothing, notes);
+    for service in services {
+        let origin = Origin::Default(format!("the {} service", crate::render::service_name(service.kind)));
+        debian_packages(service.kind).into_iter().for_each(|package| wanted.add_system(package, origin.clone()));
+        service_distributions(service.kind).iter().for_each(|name| wanted.need(name, origin.clone(), notes));
+    }
+    for installer in ["pip", "setuptools", "wheel"] {
+        wanted.need(&Name::new(installer), Origin::Default("in every environment".into()), notes);
+    }
+    if let Some(first) = wanted.tooling.first() {
+        let names: std::collections::BTreeSet<_> = wanted.tooling.iter().map(|tool| tool.value.name()).collect();
+        notes.mention(&first.at, format!("left out as tooling: {}", list(names)));
+    }
+    wanted
+}
+
+/// Travis's machines came with pytest, nose and mock installed.
+fn has_runner_built_in(job: &Job) -> bool {
+    job.system.starts_with("Travis")
+}
+
+impl Wanted<'_> {
+    /// `setup.py test` installs these by itself.
+    fn add_tests_require(&mut self, notes: &mut Notes) {
+        if !self.context.evidence.packages.is_empty() {
+            self.add_group(0, &Name::new("tests-require"), notes);
+        }
+    }
+}
+
+/// The lock of the main project, or of the workspace around it.
+pub(crate) fn committed_lock(evidence: &Evidence) -> Option<&CommittedLock> {
+    let home = evidence.packages.first().map_or("", |package| &package.dir);
+    let kinds = ["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock"];
+    let paths = [home, ""].into_iter().flat_map(|dir| kinds.map(|kind| crate::suite::join(dir, kind)));
+    paths.into_iter().find_map(|path| evidence.locks.iter().find(|lock| lock.file == path))
+}
+
+fn pins(wanted: &Wanted, notes: &mut Notes) -> Vec<Reasoned<Requirement>> {
+    let Context { evidence, python, .. } = wanted.context;
+    let Some(lock) = committed_lock(evidence) else { return Vec::new() };
+    if let Some(required) = lock.requires_python.as_ref().filter(|required| !required.value.admits(python)) {
+        notes.conflict(format!("{} locks for Python {}, not {python}: the date wins", required.at, required.value));
+        return Vec::new();
+    }
+    let usable = |pin: &Requirement| {
+        pin.applies(python, &[]) && wanted.own(pin.name()).is_none() && !pin.url().is_some_and(has_password)
+    };
+    let pins: Vec<Reasoned<Requirement>> = lock
+        .pins
+        .iter()
+        .filter(|pin| usable(&pin.value))
+        .map(|pin| pin.at.cite(ranges::public(&pin.value)).into())
+        .collect();
+    if !pins.is_empty() {
+        notes.cite(&Source::new(&lock.file, 1), format!("locks {} versions, which outrank the date", pins.len()));
+    }
+    pins
+}
+
+/// Whether a dotted module's first part is spelled like a distribution.
+fn is_namesake(module: &str, name: &Name) -> bool {
+    let top = module.split('.').next().unwrap_or_default();
+    top.len() == name.as_str().len() && Name::new(top) == *name
+}
+
+/// The `user:password@host` part of an address.
+pub(crate) fn authority(url: &str) -> Option<&str> {
+    url.split_once("://")?.1.split(['/', '?', '#']).next()
+}
+
+/// Whether an address holds a login, other than the customary `git@`.
+pub(crate) fn has_password(url: &str) -> bool {
+    authority(url).and_then(|authority| authority.rsplit_once('@')).is_some_and(|(login, _)| login != "git")
+}

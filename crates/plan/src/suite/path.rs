@@ -1,0 +1,57 @@
+//! Paths inside the checkout, as text. The root is the empty path.
+
+use envbuild_model::TESTBED;
+
+/// `path` as seen from `dir`, with `.` and `..` worked out. One that would leave the checkout stops at its root.
+pub(crate) fn join(dir: &str, path: &str) -> String {
+    let (dir, path) = path.strip_prefix(TESTBED).map_or((dir, path), |inside| ("", inside));
+    let mut parts = Vec::new();
+    for part in dir.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// What is left of `path` below `dir`, if it is `dir` or lies in it.
+pub(crate) fn relative<'a>(path: &'a str, dir: &str) -> Option<&'a str> {
+    match path.strip_prefix(dir)? {
+        rest if dir.is_empty() || rest.is_empty() => Some(rest),
+        rest => rest.strip_prefix('/'),
+    }
+}
+
+/// The folder and the name.
+pub(super) fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// Whether text fits a pattern in which `*` stands for anything.
+pub(super) fn fits(pattern: &str, text: &str) -> bool {
+    let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
+    let inner = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_stay_inside_the_checkout() {
+        assert_eq!(join("a/b", "../c/"), "a/c");
+        assert_eq!(join("a", "../../../etc"), "etc");
+        assert_eq!(join("a", "/testbed/tests"), "tests");
+        assert_eq!([relative("a/b", "a"), relative("ab", "a"), relative("a", "")], [Some("b"), None, Some("a")]);
+    }
+
+    #[test]
+    fn stars_stand_for_anything() {
+        assert!(fits("test_*.py", "test_a.py") && fits("*a*b*", "xaxbx") && fits("*", ""));
+        assert!(!fits("a*a", "a") && !fits("*a*b*", "ba"));
+    }
+}
