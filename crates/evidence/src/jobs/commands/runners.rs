@@ -1,0 +1,113 @@
+//! Which commands run tests.
+
+use envbuild_model::TESTBED;
+use envbuild_model::evidence::Command;
+
+use crate::jobs::aside;
+use crate::jobs::knowledge::KNOWN;
+use crate::jobs::run::{Run, Status};
+use crate::jobs::text::{UNKNOWN, is_resolved};
+use crate::path;
+
+impl Run<'_> {
+    /// A program that is no known tool: a runner, or a Python script of the checkout.
+    pub(super) fn program(&mut self, path: &str, args: &[String]) -> Status {
+        let name = path::name(path);
+        if path.contains('/') && self.file(path).is_some() {
+            self.python_script(&[&[path.into()], args].concat())
+        } else if KNOWN.runners.has(name) {
+            let name =
+                name.split_once('-').filter(|(_, end)| end.starts_with(['2', '3'])).map_or(name, |(name, _)| name);
+            self.record(&[name], args)
+        } else if name.starts_with("django-admin") {
+            self.record(&["django-admin"], Some(args).filter(|args| has_test_verb(args))?)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn test_module(&mut self, name: &str, args: &[String]) -> Status {
+        let is_own = || {
+            let path = name.replace('.', "/");
+            let files =
+                ["", "src/", "lib/"].map(|root| [format!("{root}{path}.py"), format!("{root}{path}/__main__.py")]);
+            files.iter().flatten().any(|file| self.file(file).is_some() || self.project.tree.has(file))
+        };
+        let tests = KNOWN.runners.has(name)
+            || (name == "django" && has_test_verb(args))
+            || (aside::speaks_of_tests(name) && is_own());
+        if tests { self.record(&["python", "-m", name], args) } else { None }
+    }
+
+    pub(super) fn python_script(&mut self, argv: &[String]) -> Status {
+        let (script, args) = argv.split_first()?;
+        let name = path::name(script);
+        if self.file(script).is_none() {
+            // As in `coverage run $(which nosetests)`, or `env/bin/pytest`.
+            return if name == UNKNOWN { None } else { self.call(|run| run.program(name, args)) };
+        }
+        let verb = |verbs: &[&str]| args.iter().position(|word| verbs.contains(&word.as_str()));
+        if name == "setup.py" {
+            if verb(&["develop", "install"]).is_some() {
+                self.install_local(script.strip_suffix(name)?, &[]);
+            }
+            return verb(&["test", "nosetests", "pytest", "ptr", "trial", "testr"])
+                .map_or(Some(true), |verb| self.record(&["python", script], &args[verb..]));
+        }
+        let is_named_so =
+            name.replace("latest", "").contains("test") && !name.contains("doctest") && is_runner_name(name);
+        let is_entry = aside::speaks_of_tests(script) && ["run.py", "__main__.py", "__init__.py"].contains(&name);
+        if is_named_so || is_entry || has_test_verb(args) { self.record(&["python", script], args) } else { None }
+    }
+
+    fn file(&self, path: &str) -> Option<String> {
+        self.place.locate(path).filter(|path| self.project.tree.has(path))
+    }
+
+    fn record(&mut self, runner: &[&str], args: &[String]) -> Status {
+        if args.iter().any(|word| KNOWN.not_testing.has(word)) {
+            return Some(true);
+        }
+        let mut argv: Vec<String> = runner.iter().map(|word| word.to_string()).collect();
+        let mut previous = "";
+        for word in args {
+            if is_resolved(word) && !word.is_empty() {
+                argv.push(word.clone());
+            } else if KNOWN.runner_options.has(previous) && !word.starts_with('-') {
+                argv.pop();
+            }
+            previous = word;
+        }
+        let dir = self.place.locate(".").filter(|dir| self.project.tree.has_dir(dir));
+        if dir.is_none() && self.cloned {
+            self.set_aside(Some(aside::DOWNSTREAM));
+        }
+        let argv = argv.iter().map(|word| self.relocated(word, dir.as_deref())).collect();
+        self.test(Command { argv, dir: dir.unwrap_or_default() });
+        Some(true)
+    }
+
+    /// A word as it must read when the command runs in `dir`, or at the root for want of the job's scratch folder.
+    fn relocated(&self, word: &str, dir: Option<&str>) -> String {
+        let moves = word.starts_with('/') || (dir.is_none() && word.starts_with(".."));
+        match (self.place.locate(word).filter(|_| moves), dir.unwrap_or_default()) {
+            (Some(path), "") if path.is_empty() => ".".into(),
+            (Some(path), "") => path,
+            (Some(path), _) => format!("{TESTBED}/{path}"),
+            (None, _) => word.into(),
+        }
+    }
+}
+
+/// As in `manage.py test`.
+fn has_test_verb(args: &[String]) -> bool {
+    args.iter().find(|word| !word.starts_with('-')).is_some_and(|verb| verb == "test")
+}
+
+/// Tells `run_tests.py` and `test_all.py` from `download_test_data.py`.
+fn is_runner_name(name: &str) -> bool {
+    let stem = name.trim_end_matches(".py");
+    let mut words = stem.split(['_', '-']);
+    words.clone().count() == 1
+        || words.next().is_some_and(|first| ["run", "test", "tests", "unit", "all"].contains(&first))
+}

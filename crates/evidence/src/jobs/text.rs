@@ -1,0 +1,89 @@
+//! Text that may be known only in part, and small operations on it.
+
+/// Stands for a value that only a run could tell: a secret, the output of a program.
+pub const UNKNOWN: &str = "\u{e000}";
+/// Stands for a variable that no file sets. Conditions take it as empty; a word that holds it is not trusted.
+pub const UNSET: &str = "\u{e001}";
+/// A longer value counts as unknown, which stops text that doubles itself.
+const MAX_VALUE: usize = 32 * 1024;
+
+pub fn is_resolved(text: &str) -> bool {
+    !text.contains(['\u{e000}', '\u{e001}'])
+}
+
+/// The text as a condition sees it.
+pub fn known(text: &str) -> Option<String> {
+    (!text.contains(UNKNOWN)).then(|| text.replace(UNSET, ""))
+}
+
+pub fn bounded(text: String) -> String {
+    if text.len() > MAX_VALUE { UNKNOWN.into() } else { text }
+}
+
+/// Whether the text fits a pattern in which `*` is any text and `?` any character.
+pub fn matches(pattern: &str, text: &str) -> bool {
+    let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
+    let (mut p, mut t, mut star) = (0, 0, None);
+    while t < text.len() {
+        match (pattern.get(p), star) {
+            (Some(b'*'), _) => (p, star) = (p + 1, Some((p + 1, t))),
+            (Some(&c), _) if c == b'?' || c == text[t] => (p, t) = (p + 1, t + 1),
+            (_, Some((after, from))) => (p, t, star) = (after, from + 1, Some((after, from + 1))),
+            (_, None) => return false,
+        }
+    }
+    pattern[p..].iter().all(|&c| c == b'*')
+}
+
+/// Replaces each `open`…`close` by what `value` makes of the text between; where that is `None` the text stays.
+pub fn interpolate(text: &str, open: &str, close: &str, mut value: impl FnMut(&str) -> Option<String>) -> String {
+    let (mut done, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once(open) {
+        let Some((inner, after)) = after.split_once(close) else { break };
+        done += before;
+        done += &value(inner.trim()).unwrap_or_else(|| format!("{open}{inner}{close}"));
+        rest = after;
+        if done.len() > text.len() + MAX_VALUE {
+            return UNKNOWN.into();
+        }
+    }
+    done + rest
+}
+
+/// Where the bracket that opens the text is closed.
+pub fn closing(text: &str, open: char, close: char) -> Option<usize> {
+    let mut depth = 0;
+    text.find(|c| {
+        depth += i32::from(c == open) - i32::from(c == close);
+        depth == 0
+    })
+}
+
+/// Splits at the separators that stand outside any bracket.
+pub fn split_outside(text: &str, separator: char) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = |c| {
+        depth += i32::from(matches!(c, '{' | '(')) - i32::from(matches!(c, '}' | ')'));
+        c == separator && depth <= 0
+    };
+    text.split(is_separator).collect()
+}
+
+/// The words of a command line that no shell will see.
+pub fn split_words(line: &str) -> Vec<String> {
+    shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(String::from).collect())
+}
+
+/// The inverse of [`split_words`].
+pub fn join_words(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
+
+/// The parts of a list written with commas or blanks.
+pub fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split([',', ' ', '\n', '\t']).filter(|item| !item.is_empty())
+}
+
+pub fn is_identifier(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
+}
