@@ -11,10 +11,12 @@ pub const DOWNSTREAM: &str = "tests another project";
 pub const NIGHTLY: &str = "nightly";
 pub const ON_REQUEST: &str = "is started by hand";
 pub const RELEASE: &str = "makes a release";
+const STYLE: &str = "checks style or types";
+const UNRELEASED_PYTHON: &str = "unreleased Python";
 pub const WINDOWS: &str = "runs on Windows";
 pub const MACOS: &str = "runs on macOS";
 /// Reasons that leave a job's environment a fair one, mildest first.
-pub const MILD: [&str; 5] = [ON_REQUEST, RELEASE, MAY_FAIL, NIGHTLY, PRERELEASE];
+pub const MILD: [&str; 7] = [ON_REQUEST, RELEASE, STYLE, UNRELEASED_PYTHON, MAY_FAIL, NIGHTLY, PRERELEASE];
 
 fn words(name: &str) -> Vec<String> {
     let name = name.to_lowercase().replace("pre-", "pre").replace("third-", "third");
@@ -73,8 +75,9 @@ pub fn interpreter(text: &str) -> (Option<Minor>, Option<&'static str>) {
     let minor = dotted.parse().ok().filter(|minor| matches!(minor, Minor(2, 0..=7) | Minor(3, 0..=40)));
     let reason = match suffix.trim_start_matches('-').trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
         "t" | "t-dev" => Some("free-threaded Python"),
-        "dev" | "a" | "b" | "rc" | "alpha" | "beta" => Some("unreleased Python"),
-        other => (other.starts_with("alpha") || other.starts_with("beta")).then_some("unreleased Python"),
+        "dev" | "a" | "b" | "rc" | "alpha" | "beta" => Some(UNRELEASED_PYTHON),
+        // `3.12.0-alpha - 3.12` is a range, which prefers a release.
+        _ => None,
     };
     (minor, minor.and(reason))
 }

@@ -107,6 +107,10 @@ impl Scope<'_> {
     }
 
     fn export(&self, run: &mut Run, environment: &Yaml) {
+        for item in environment.items() {
+            run.at.line = item.line;
+            self.text(item).split_once('=').into_iter().for_each(|(name, value)| run.export(name, value));
+        }
         for (name, value) in environment.items().iter().flat_map(Yaml::entries) {
             run.at.line = value.line;
             run.export(name, &self.text(value));

@@ -4,6 +4,7 @@ use envbuild_model::evidence::Job;
 use envbuild_model::{Source, TESTBED};
 use parse_dockerfile::{Command, CopyInstruction, Instruction};
 
+use super::aside;
 use super::project::Project;
 use super::run::Run;
 use super::text::join_words;
@@ -23,7 +24,7 @@ pub fn read(project: &Project) -> Vec<Job> {
     let mut jobs = Vec::new();
     for file in project.tree.paths().iter().filter(is_dockerfile) {
         let mut run = Run::task(project, "Docker", file, Source::new(file, 1));
-        run.set_aside(super::aside::by_name(path::name(file)));
+        run.set_aside(aside::by_name(path::name(file)).or(aside::by_machine(path::name(file))));
         run.dockerfile(file);
         jobs.extend(run.finish());
     }

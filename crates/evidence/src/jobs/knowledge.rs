@@ -14,6 +14,7 @@ pub static KNOWN: LazyLock<Knowledge> =
 #[derive(Deserialize)]
 pub struct Knowledge {
     pub runners: Patterns,
+    pub drivers: Patterns,
     pub not_testing: Patterns,
     pub runner_options: Patterns,
     pub ambient: Patterns,

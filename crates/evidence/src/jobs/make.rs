@@ -36,9 +36,14 @@ fn makefile(project: &Project, path: &str) -> Option<Rc<Makefile>> {
 }
 
 pub fn read(project: &Project) -> Vec<Job> {
+    test_target(project, "make")
+}
+
+/// The first of the usual targets of a program such as make that runs tests, as a task.
+pub fn test_target(project: &Project, program: &str) -> Vec<Job> {
     let task = |target: &&str| {
-        let mut run = Run::task(project, "make", target, Source::default());
-        run.make(&[target.to_string()]);
+        let mut run = Run::task(project, program, target, Source::default());
+        run.command(&[program.into(), target.to_string()]);
         let mut jobs = run.finish();
         jobs.retain(|job| !job.tests.is_empty());
         jobs.iter_mut().for_each(|job| job.at = job.tests[0].at.clone());

@@ -12,6 +12,8 @@ mod docker;
 mod github;
 mod gitlab;
 mod hatch;
+mod invoke;
+mod just;
 mod knowledge;
 mod make;
 mod matrix;
@@ -27,13 +29,14 @@ mod tests;
 mod text;
 mod tox;
 mod travis;
+mod variables;
 
 use envbuild_model::evidence::{Evidence, Job};
 
 use self::project::Project;
 use crate::tree::Tree;
 
-const READERS: [fn(&Project) -> Vec<Job>; 12] = [
+const READERS: [fn(&Project) -> Vec<Job>; 14] = [
     github::read,
     travis::read,
     circleci::read,
@@ -45,6 +48,8 @@ const READERS: [fn(&Project) -> Vec<Job>; 12] = [
     hatch::read,
     scripts::read,
     make::read,
+    just::read,
+    invoke::read,
     docker::read,
 ];
 
@@ -60,9 +65,10 @@ pub fn read(tree: &Tree, evidence: &Evidence) -> Vec<Job> {
     jobs
 }
 
-/// Where every job that tests was set aside, those with the mildest reason are all that the project has.
+/// Where every job that installs and tests was set aside, those with the mildest reason are all that the project has.
 fn reprieve(jobs: &mut [Job]) {
-    let testing = |job: &Job, reason: Option<&str>| !job.tests.is_empty() && job.aside.as_deref() == reason;
+    let is_whole = |job: &Job| !job.tests.is_empty() && !job.installs.is_empty();
+    let testing = |job: &Job, reason: Option<&str>| is_whole(job) && job.aside.as_deref() == reason;
     let mut reasons = [None].into_iter().chain(aside::MILD.map(Some));
     if let Some(reason) = reasons.find(|reason| jobs.iter().any(|job| testing(job, *reason))) {
         jobs.iter_mut().filter(|job| testing(job, reason)).for_each(|job| job.aside = None);

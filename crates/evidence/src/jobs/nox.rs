@@ -13,7 +13,7 @@ use super::text::{UNKNOWN, is_resolved};
 use crate::python::{Call, Data, Function, Machine, Value};
 
 /// The interpreter that nox itself is taken to run on.
-const HOST: Minor = Minor(3, 12);
+pub const HOST: Minor = Minor(3, 12);
 
 pub struct Noxfile {
     sessions: Vec<Session>,
@@ -41,7 +41,13 @@ fn noxfile(project: &Project, path: &str) -> Option<Rc<Noxfile>> {
         let defaults = words(&[machine.symbol("nox.options.sessions", &Source::new(path, 1))]);
         let mut sessions = Vec::new();
         for function in machine.functions() {
-            let Some(marker) = function.decorators.iter().find(|call| call.short_name() == "session") else { continue };
+            // A decorator of the project's own hides its arguments, but still marks a session.
+            let definition = &function.definition;
+            let is_wrapped = function.decorators.len() < definition.decorators.len()
+                && definition.parameters.first().is_some_and(|(name, _)| name == "session");
+            let unmarked = Call::default();
+            let marker = function.decorators.iter().find(|call| call.short_name() == "session");
+            let Some(marker) = marker.or(is_wrapped.then_some(&unmarked)) else { continue };
             for arguments in variants(project, &function, marker).into_iter().take(MAX_CELLS - sessions.len()) {
                 sessions.push(follow(&mut machine, &function, marker, arguments));
             }
@@ -76,7 +82,8 @@ fn follow(machine: &mut Machine, function: &Function, marker: &Call, mut argumen
     machine.define("session.posargs", Data::list([]).at(at));
     machine.define("session.env", Data::dict([]).at(at));
     machine.take_calls();
-    let parameters = arguments.iter().filter_map(|(_, value)| value.display()).collect();
+    let parameters =
+        arguments.iter().filter_map(|(_, value)| value.display()).filter(|text| !text.contains('/')).collect();
     let args = vec![Data::Symbol("session".into()).at(at)];
     machine.call(function, &Call { at: at.clone(), args, keywords: arguments, ..Call::default() });
     machine.take_exit();
@@ -90,7 +97,8 @@ fn follow(machine: &mut Machine, function: &Function, marker: &Call, mut argumen
     }
 }
 
-fn words(values: &[Value]) -> Vec<String> {
+/// Arguments as the words of a command.
+pub fn words(values: &[Value]) -> Vec<String> {
     let spread = |value: &Value| match &value.data {
         Data::List(items) => words(items),
         _ => vec![value.display().unwrap_or_else(|| UNKNOWN.into())],

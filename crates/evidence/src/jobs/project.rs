@@ -8,7 +8,7 @@ use envbuild_model::Source;
 use envbuild_model::evidence::Evidence;
 
 use super::shell::syntax::{self, Block};
-use super::{make, nox, tox};
+use super::{invoke, just, make, nox, tox};
 use crate::toml_file::{self, Toml};
 use crate::tree::Tree;
 use crate::yaml::{self, Yaml};
@@ -26,6 +26,8 @@ pub struct Project<'a> {
     pub tox: Memo<Option<Rc<tox::Config>>>,
     pub makefiles: Memo<Option<Rc<make::Makefile>>>,
     pub noxfiles: Memo<Option<Rc<nox::Noxfile>>>,
+    pub justfile: Memo<Rc<just::Justfile>>,
+    pub tasks: Memo<Rc<invoke::Tasks>>,
     pub scripts: Memo<Option<Block>>,
     commands: Memo<Block>,
     documents: Memo<Option<Yaml>>,
@@ -43,6 +45,8 @@ impl<'a> Project<'a> {
             makefiles: Memo::default(),
             noxfiles: Memo::default(),
             tables: Memo::default(),
+            justfile: Memo::default(),
+            tasks: Memo::default(),
             scripts: Memo::default(),
             commands: Memo::default(),
             documents: Memo::default(),

@@ -2,25 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use envbuild_model::Source;
 use envbuild_model::evidence::{Command, Install, Job};
-use envbuild_model::{Source, TESTBED};
 
-use super::knowledge::KNOWN;
 use super::project::{MAX_CALL_DEPTH, Project};
 use super::shell::Shell;
-use super::text::{UNKNOWN, UNSET, bounded, is_identifier, is_resolved};
+use super::text::{UNKNOWN, UNSET};
+use super::variables::Variable;
 use super::{aside, place::Place};
-use crate::yaml::Yaml;
 
 /// Whether a command succeeds, where that can be told.
 pub type Status = Option<bool>;
-
-#[derive(Clone)]
-pub struct Variable {
-    pub value: String,
-    pub at: Source,
-    pub exported: bool,
-}
 
 pub struct Run<'a> {
     pub project: &'a Project<'a>,
@@ -66,50 +58,6 @@ impl<'a> Run<'a> {
             run.set(name, value);
         }
         run
-    }
-
-    pub fn get(&self, name: &str) -> &str {
-        match (self.variables.get(name), name) {
-            (Some(variable), _) => &variable.value,
-            (None, "PWD") => &self.place.cwd,
-            (None, "OSTYPE") => "linux-gnu",
-            (None, _) if KNOWN.ambient.has(name) => UNKNOWN,
-            (None, _) => UNSET,
-        }
-    }
-
-    /// The value of a variable, if it is known and not empty.
-    pub fn value(&self, name: &str) -> Option<String> {
-        super::text::known(self.get(name)).filter(|value| !value.is_empty())
-    }
-
-    pub fn set(&mut self, name: &str, value: &str) {
-        let exported = self.variables.get(name).is_some_and(|variable| variable.exported);
-        self.variables.insert(name.into(), Variable { value: bounded(value.into()), at: self.at.clone(), exported });
-    }
-
-    pub fn export(&mut self, name: &str, value: &str) {
-        self.variables
-            .insert(name.into(), Variable { value: bounded(value.into()), at: self.at.clone(), exported: true });
-    }
-
-    /// Exports a YAML map of the current file, whose values may refer to variables.
-    pub fn export_map(&mut self, map: &Yaml) {
-        for (name, value) in map.entries() {
-            self.at.line = value.line;
-            if let Some(text) = value.text().or(value.get("value").text()) {
-                let text = self.expand_text(text);
-                self.export(name, &text);
-            }
-        }
-    }
-
-    /// Exports the values of a matrix cell that are text.
-    pub fn export_cell(&mut self, cell: &super::matrix::Cell) {
-        for (name, value) in cell {
-            self.at.line = value.line;
-            self.export(name, value.text().unwrap_or(UNKNOWN));
-        }
     }
 
     /// Does something that another line is to be cited for.
@@ -163,6 +111,9 @@ impl<'a> Run<'a> {
     /// Records a test command. The job's variables are those that its first test command sees.
     pub fn test(&mut self, command: Command) {
         if self.job.tests.is_empty() {
+            if let Some(version) = self.variables.get("PYTHON_VERSION").filter(|_| self.job.python.is_none()).cloned() {
+                self.on(&version.at, |run| run.use_python(&version.value));
+            }
             self.job.variables = self.exported();
             self.set_aside(self.may_fail.then_some(aside::MAY_FAIL));
         }
@@ -171,22 +122,6 @@ impl<'a> Run<'a> {
         if allowed && self.job.tests.iter().all(|test| test.value != command) {
             self.job.tests.push(self.at.cite(command));
         }
-    }
-
-    fn exported(&self) -> BTreeMap<String, envbuild_model::Cited<String>> {
-        let cite = |(name, variable): (&String, &Variable)| {
-            let value = if name == "PYTHONPATH" { self.search_path(&variable.value) } else { variable.value.clone() };
-            let wanted = variable.exported && is_identifier(name) && !KNOWN.private.has(name);
-            (wanted && !value.is_empty() && is_resolved(&value)).then(|| (name.clone(), variable.at.cite(value)))
-        };
-        self.variables.iter().filter_map(cite).collect()
-    }
-
-    /// The entries of a search path that lie in the checkout.
-    fn search_path(&self, value: &str) -> String {
-        let entries = value.split(':').filter(|entry| !entry.is_empty()).filter_map(|entry| self.place.locate(entry));
-        let entries = entries.map(|dir| format!("{TESTBED}/{dir}").trim_end_matches('/').to_owned());
-        entries.collect::<Vec<_>>().join(":")
     }
 
     /// How many installs, test commands and tasks there are so far.
@@ -252,5 +187,11 @@ impl<'a> Run<'a> {
 }
 
 fn printable(name: &str) -> String {
-    name.replace(UNKNOWN, "?").replace(UNSET, "").replace(char::is_control, " ").chars().take(200).collect()
+    crate::pip::without_credentials(name)
+        .replace(UNKNOWN, "?")
+        .replace(UNSET, "")
+        .replace(char::is_control, " ")
+        .chars()
+        .take(200)
+        .collect()
 }

@@ -6,6 +6,8 @@ pub const UNKNOWN: &str = "\u{e000}";
 pub const UNSET: &str = "\u{e001}";
 /// A longer value counts as unknown, which stops text that doubles itself.
 const MAX_VALUE: usize = 32 * 1024;
+/// A longer pattern is plain text, which bounds the cost of a match.
+const MAX_PATTERN: usize = 256;
 
 pub fn is_resolved(text: &str) -> bool {
     !text.contains(['\u{e000}', '\u{e001}'])
@@ -16,12 +18,21 @@ pub fn known(text: &str) -> Option<String> {
     (!text.contains(UNKNOWN)).then(|| text.replace(UNSET, ""))
 }
 
+/// Whether the text holds no credentials, other than those of a server that the job itself starts.
+pub fn is_shareable(text: &str) -> bool {
+    let is_local = |rest: &str| rest.starts_with("localhost") || rest.starts_with("127.0.0.1");
+    crate::pip::without_credentials(text) == text || text.split('@').skip(1).all(is_local)
+}
+
 pub fn bounded(text: String) -> String {
     if text.len() > MAX_VALUE { UNKNOWN.into() } else { text }
 }
 
 /// Whether the text fits a pattern in which `*` is any text and `?` any character.
 pub fn matches(pattern: &str, text: &str) -> bool {
+    if pattern.len() > MAX_PATTERN {
+        return pattern == text;
+    }
     let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
     let (mut p, mut t, mut star) = (0, 0, None);
     while t < text.len() {

@@ -5,6 +5,7 @@ use envbuild_model::{Name, TESTBED};
 
 use super::options::Options;
 use crate::jobs::aside;
+use crate::jobs::knowledge::KNOWN;
 use crate::jobs::run::{Run, Status};
 use crate::jobs::text::{UNSET, is_resolved, matches, split_words};
 use crate::pip;
@@ -29,7 +30,9 @@ impl Run<'_> {
     /// The arguments of `pip install`.
     pub fn pip_install(&mut self, args: &[String]) {
         let options = Options::parse(args, "--resolution");
-        self.note_resolution(&options);
+        if options.operands.is_empty() || !options.operands.iter().all(|name| KNOWN.drivers.has(name)) {
+            self.note_resolution(&options);
+        }
         let is_nightly = |word: &String| word.contains("://") && word.contains("nightly");
         self.set_aside(args.iter().any(is_nightly).then_some(aside::PRERELEASE));
         let mut words: Vec<String> = Vec::new();

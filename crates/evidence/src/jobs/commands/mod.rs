@@ -74,6 +74,8 @@ impl Run<'_> {
             "nox" => self.nox(args),
             "hatch" => self.hatch(args)?,
             "poe" | "task" => self.named_script(name, args)?,
+            "invoke" | "inv" => self.invoke_tasks(args),
+            "just" => self.just(args),
             "make" | "gmake" => self.make(args),
             "git" | "hg" => self.cloned |= args.first()? == "clone",
             _ if is_versioned(name, "pip") => self.pip(args),

@@ -1,6 +1,6 @@
 //! A command line as options and operands.
 
-use crate::jobs::text::{is_resolved, list};
+use crate::jobs::text::{UNKNOWN, UNSET, is_resolved, list};
 
 pub struct Options<'a> {
     named: Vec<(&'a str, Option<&'a str>)>,
@@ -25,7 +25,10 @@ impl<'a> Options<'a> {
         let mut options = Self { named: Vec::new(), operands: Vec::new(), rest: words };
         while let Some((word, rest)) = options.rest.split_first() {
             let is_option = word.starts_with('-');
-            if stop && !is_option && word != crate::jobs::text::UNSET {
+            // An unknown word among options is taken for one of them.
+            let is_filler = word == UNSET
+                || (word == UNKNOWN && rest.first().is_some_and(|next| next.starts_with('-') || next.ends_with(".py")));
+            if stop && !is_option && !is_filler {
                 break;
             }
             options.rest = rest;

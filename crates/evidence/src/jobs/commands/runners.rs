@@ -6,14 +6,14 @@ use envbuild_model::evidence::Command;
 use crate::jobs::aside;
 use crate::jobs::knowledge::KNOWN;
 use crate::jobs::run::{Run, Status};
-use crate::jobs::text::{UNKNOWN, is_resolved};
+use crate::jobs::text::{UNKNOWN, is_resolved, is_shareable};
 use crate::path;
 
 impl Run<'_> {
     /// A program that is no known tool: a runner, or a Python script of the checkout.
     pub(super) fn program(&mut self, path: &str, args: &[String]) -> Status {
         let name = path::name(path);
-        if path.contains('/') && self.file(path).is_some() {
+        if (path.contains('/') || path.ends_with(".py")) && self.file(path).is_some() {
             self.python_script(&[&[path.into()], args].concat())
         } else if KNOWN.runners.has(name) {
             let name =
@@ -35,7 +35,7 @@ impl Run<'_> {
         };
         let tests = KNOWN.runners.has(name)
             || (name == "django" && has_test_verb(args))
-            || (aside::speaks_of_tests(name) && is_own());
+            || (aside::speaks_of_tests(name.rsplit('.').next()?) && is_own());
         if tests { self.record(&["python", "-m", name], args) } else { None }
     }
 
@@ -44,7 +44,7 @@ impl Run<'_> {
         let name = path::name(script);
         if self.file(script).is_none() {
             // As in `coverage run $(which nosetests)`, or `env/bin/pytest`.
-            return if name == UNKNOWN { None } else { self.call(|run| run.program(name, args)) };
+            return if name == UNKNOWN { None } else { self.call(|run| run.command(&[&[name.into()], args].concat())) };
         }
         let verb = |verbs: &[&str]| args.iter().position(|word| verbs.contains(&word.as_str()));
         if name == "setup.py" {
@@ -54,10 +54,15 @@ impl Run<'_> {
             return verb(&["test", "nosetests", "pytest", "ptr", "trial", "testr"])
                 .map_or(Some(true), |verb| self.record(&["python", script], &args[verb..]));
         }
-        let is_named_so =
-            name.replace("latest", "").contains("test") && !name.contains("doctest") && is_runner_name(name);
+        let is_tool =
+            script.contains('/') && !aside::speaks_of_tests(path::parent(script)) && name.starts_with("test_");
+        let is_named_so = is_runner_name(name) && !is_tool;
         let is_entry = aside::speaks_of_tests(script) && ["run.py", "__main__.py", "__init__.py"].contains(&name);
-        if is_named_so || is_entry || has_test_verb(args) { self.record(&["python", script], args) } else { None }
+        if is_named_so || is_entry || (name.contains("manage") && has_test_verb(args)) {
+            self.record(&["python", script], args)
+        } else {
+            None
+        }
     }
 
     fn file(&self, path: &str) -> Option<String> {
@@ -68,34 +73,42 @@ impl Run<'_> {
         if args.iter().any(|word| KNOWN.not_testing.has(word)) {
             return Some(true);
         }
-        let mut argv: Vec<String> = runner.iter().map(|word| word.to_string()).collect();
-        let mut previous = "";
-        for word in args {
-            if is_resolved(word) && !word.is_empty() {
-                argv.push(word.clone());
-            } else if KNOWN.runner_options.has(previous) && !word.starts_with('-') {
-                argv.pop();
-            }
-            previous = word;
-        }
         let dir = self.place.locate(".").filter(|dir| self.project.tree.has_dir(dir));
         if dir.is_none() && self.cloned {
             self.set_aside(Some(aside::DOWNSTREAM));
         }
-        let argv = argv.iter().map(|word| self.relocated(word, dir.as_deref())).collect();
+        let mut argv: Vec<String> =
+            runner.iter().map(|word| self.relocated(word, dir.as_deref())).collect::<Option<_>>()?;
+        let takes_value =
+            |option: &str| KNOWN.runner_options.has(option) || (option == "-s" && runner.contains(&"unittest"));
+        let mut previous = "";
+        for word in args {
+            if let Some(word) = self.relocated(word, dir.as_deref()) {
+                argv.push(word);
+            } else if takes_value(previous) && !word.starts_with('-') {
+                argv.pop();
+            }
+            previous = word;
+        }
         self.test(Command { argv, dir: dir.unwrap_or_default() });
         Some(true)
     }
 
     /// A word as it must read when the command runs in `dir`, or at the root for want of the job's scratch folder.
-    fn relocated(&self, word: &str, dir: Option<&str>) -> String {
-        let moves = word.starts_with('/') || (dir.is_none() && word.starts_with(".."));
-        match (self.place.locate(word).filter(|_| moves), dir.unwrap_or_default()) {
-            (Some(path), "") if path.is_empty() => ".".into(),
-            (Some(path), "") => path,
-            (Some(path), _) => format!("{TESTBED}/{path}"),
-            (None, _) => word.into(),
+    /// `None` for one that is unresolved, or names a place on the CI machine.
+    fn relocated(&self, word: &str, dir: Option<&str>) -> Option<String> {
+        let (option, value) = word.split_at(word.find('=').filter(|_| word.starts_with("--")).map_or(0, |at| at + 1));
+        if word.is_empty() || !is_resolved(word) || !is_shareable(word) {
+            return None;
         }
+        if !(value.starts_with(['/', '~']) || (dir.is_none() && value.starts_with(".."))) {
+            return Some(word.into());
+        }
+        Some(match (self.place.locate(value)?.as_str(), dir.unwrap_or_default()) {
+            ("", "") => format!("{option}."),
+            (path, "") => format!("{option}{path}"),
+            (path, _) => format!("{option}{TESTBED}/{path}"),
+        })
     }
 }
 
@@ -107,6 +120,9 @@ fn has_test_verb(args: &[String]) -> bool {
 /// Tells `run_tests.py` and `test_all.py` from `download_test_data.py`.
 fn is_runner_name(name: &str) -> bool {
     let stem = name.trim_end_matches(".py");
+    if !stem.replace("latest", "").replace("doctest", "").contains("test") {
+        return false;
+    }
     let mut words = stem.split(['_', '-']);
     words.clone().count() == 1
         || words.next().is_some_and(|first| ["run", "test", "tests", "unit", "all"].contains(&first))

@@ -189,10 +189,19 @@ impl<'a> Parser<'a> {
 
 /// Follows keys, whatever their case, and indices.
 pub fn descend(value: &Yaml, path: &[&str]) -> Yaml {
-    let Some((key, rest)) = path.split_first().filter(|_| plain(value).is_some()) else { return value.clone() };
-    let entry = value.entries().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, child)| child);
-    let child = entry.or_else(|| value.items().get(key.parse::<usize>().ok()?));
-    child.map(|child| descend(child, rest)).unwrap_or_default()
+    let mut value = value;
+    for key in path {
+        if value.text().is_some_and(|text| text.contains(UNKNOWN)) {
+            break;
+        }
+        let entry = value.entries().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, child)| child);
+        let index = key.parse().ok().or_else(|| key.parse::<bool>().ok().map(usize::from));
+        match entry.or_else(|| value.items().get(index?)) {
+            Some(child) => value = child,
+            None => return Yaml::default(),
+        }
+    }
+    value.clone()
 }
 
 /// Text is compared without regard to case, and numbers as numbers. Null, `''` and `false` are equal.

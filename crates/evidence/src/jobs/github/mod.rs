@@ -1,24 +1,29 @@
 //! GitHub Actions: workflows, their jobs and the cells of their matrices.
 
 pub mod expression;
+mod scope;
 mod steps;
+
+use std::collections::{HashMap, HashSet};
 
 use envbuild_model::evidence::Job;
 use envbuild_model::{Source, TESTBED};
 
-use self::expression::{descend, holds, resolve, truth, unknown};
+use self::scope::{Scope, cells};
 use super::aside;
-use super::matrix::{self, Cell};
+use super::matrix;
 use super::project::Project;
 use super::run::Run;
 use super::services::{image_of, published_port};
-use super::text::UNSET;
+
 use crate::path;
 use crate::yaml::Yaml;
 
 const FOLDER: &str = ".github/workflows/";
 /// GitHub's own limit on workflows that call workflows.
 const MAX_WORKFLOW_DEPTH: usize = 4;
+/// How many of the jobs that a job needs are searched for its environment.
+const MAX_NEEDS: usize = 8;
 const ENV_FILE: &str = "/github/env";
 const OUTPUT_FILE: &str = "/github/output";
 const PROVIDED: &[(&str, &str)] = &[
@@ -29,83 +34,13 @@ const PROVIDED: &[(&str, &str)] = &[
     ("RUNNER_OS", "Linux"),
 ];
 
-/// What expressions can see, and what a called workflow takes from its caller.
-#[derive(Clone, Default)]
-struct Scope {
-    /// The workflow that holds the matrix.
-    file: String,
-    event: &'static str,
-    matrix: Cell,
-    inputs: Cell,
-    /// The names of the calling jobs.
-    callers: Vec<String>,
-    aside: Option<String>,
-    action_path: String,
-}
-
-impl Scope {
-    fn lookup(&self, run: &Run, path: &[&str]) -> Yaml {
-        let text = |text: &str| Yaml::new_text(text, 0);
-        let within = |cell, key, rest| matrix::value(cell, key).map(|value| descend(value, rest));
-        match *path {
-            ["matrix", key, ref rest @ ..] => {
-                within(&self.matrix, key, rest).or_else(|| within(&self.matrix, "*", &[])).unwrap_or_default()
-            }
-            ["inputs", key, ref rest @ ..] | ["github", "event", "inputs", key, ref rest @ ..] => {
-                within(&self.inputs, key, rest).unwrap_or_default()
-            }
-            ["env", name] => text(&run.get(name).replace(UNSET, "")),
-            ["steps", _, "outputs", _] => run.value(&path.join(".")).map_or_else(unknown, |value| text(&value)),
-            ["runner", "os"] => text(run.get("RUNNER_OS")),
-            ["github", "workspace"] => text(TESTBED),
-            ["github", "event_name"] => text(self.event),
-            ["github", "action_path"] => text(&self.action_path),
-            _ => unknown(),
-        }
-    }
-
-    fn resolve(&self, run: &Run, node: &Yaml) -> Yaml {
-        resolve(node, &|path| self.lookup(run, path))
-    }
-
-    fn text(&self, run: &Run, node: &Yaml) -> String {
-        self.resolve(run, node).text().unwrap_or_default().into()
-    }
-
-    fn allows(&self, run: &Run, owner: &Yaml) -> bool {
-        holds(owner.get("if"), &|path| self.lookup(run, path)) != Some(false)
-    }
-
-    fn forgives(&self, run: &Run, owner: &Yaml) -> bool {
-        truth(&self.resolve(run, owner.get("continue-on-error"))) == Some(true)
-    }
-
-    fn resolved(&self, run: &Run, map: &Yaml) -> Cell {
-        map.entries().map(|(key, value)| (key.into(), self.resolve(run, value))).collect()
-    }
-
-    fn export(&self, run: &mut Run, env: &Yaml) {
-        for (name, value) in env.entries() {
-            run.at.line = value.line;
-            run.export(name, &self.text(run, value));
-        }
-    }
-
-    /// The defaults of the declared inputs, then the values given.
-    fn bind(&self, run: &Run, declared: &Yaml, given: &Yaml) -> Cell {
-        let defaults = declared.entries().map(|(key, input)| (key.into(), self.resolve(run, input.get("default"))));
-        defaults.chain(self.resolved(run, given)).collect()
-    }
-}
-
 pub fn read(project: &Project) -> Vec<Job> {
     let is_workflow =
         |path: &&String| (path.ends_with(".yml") || path.ends_with(".yaml")) && !path[FOLDER.len()..].contains('/');
     let files = project.paths_from(FOLDER).iter().filter(is_workflow);
     let workflows: Vec<(&String, Yaml)> = files.filter_map(|path| Some((path, project.yaml(path)?))).collect();
     let jobs = workflows.iter().flat_map(|(_, root)| root.get("jobs").entries());
-    let called: std::collections::HashSet<&str> =
-        jobs.filter_map(|(_, job)| job.get("uses").text()).map(path::name).collect();
+    let called: HashSet<&str> = jobs.filter_map(|(_, job)| job.get("uses").text()).map(path::name).collect();
     let mut jobs = Vec::new();
     for (path, root) in &workflows {
         let on = root.get("on");
@@ -116,7 +51,7 @@ pub fn read(project: &Project) -> Vec<Job> {
         let declared =
             ["workflow_dispatch", "workflow_call"].iter().flat_map(|event| on.get(event).get("inputs").entries());
         let inputs = declared.map(|(key, input)| (key.into(), input.get("default").clone())).collect();
-        let aside = aside::by_name(path::name(path)).or(reason).map(String::from);
+        let aside = aside::by_sideline(path::name(path)).or(reason).map(String::from);
         jobs.extend(workflow(
             project,
             root,
@@ -141,7 +76,9 @@ fn trigger(on: &Yaml) -> (&'static str, Option<&'static str>) {
 
 fn workflow(project: &Project, root: &Yaml, outer: &Scope) -> Vec<Job> {
     let mut jobs = Vec::new();
+    let mut places = HashMap::new();
     for (id, job) in root.get("jobs").entries() {
+        let first = jobs.len();
         let start = |name: &str| {
             let mut run = Run::ci(project, "GitHub Actions", name, Source::new(&outer.file, job.line), PROVIDED);
             outer.export(&mut run, root.get("env"));
@@ -166,8 +103,22 @@ fn workflow(project: &Project, root: &Yaml, outer: &Scope) -> Vec<Job> {
                 }
             }
         }
+        places.insert(id, first..jobs.len());
+        let (earlier, own) = jobs.split_at_mut(first);
+        for needed in job.get("needs").texts().filter_map(|id| earlier.get(places.get(id)?.clone())).take(MAX_NEEDS) {
+            own.iter_mut().for_each(|job| inherit(job, needed));
+        }
     }
     jobs
+}
+
+/// A job that tests and installs nothing has its environment from a job that it needs, by way of a cache.
+fn inherit(job: &mut Job, needed: &[Job]) {
+    let version = |job: &Job| job.python.as_ref().map(|python| python.value);
+    let source = needed.iter().find(|other| version(other) == version(job));
+    if let Some(source) = source.filter(|_| job.installs.is_empty() && !job.tests.is_empty()) {
+        job.installs = source.installs.clone();
+    }
 }
 
 fn judge(run: &mut Run, scope: &Scope, id: &str, job: &Yaml) {
@@ -179,7 +130,8 @@ fn judge(run: &mut Run, scope: &Scope, id: &str, job: &Yaml) {
         Some(aside::MACOS) => run.set("RUNNER_OS", "macOS"),
         _ => {}
     }
-    run.set_aside(reason.or(scope.aside.as_deref()).or(aside::by_name(id)));
+    let by_file = aside::by_name(path::name(&scope.file)).filter(|_| !aside::speaks_of_tests(id));
+    run.set_aside(reason.or(scope.aside.as_deref()).or(aside::by_name(id)).or(by_file));
     run.set_aside(scope.forgives(run, job).then_some(aside::MAY_FAIL));
     run.set_aside((!scope.allows(run, job)).then_some(aside::ON_REQUEST));
     run.judge_cell(&scope.matrix);
@@ -196,6 +148,12 @@ fn call(run: &Run, scope: Scope, callee: &str, with: &Yaml) -> Option<Vec<Job>> 
 
 /// The job's variables, container and services.
 fn prepare(run: &mut Run, scope: &Scope, job: &Yaml) {
+    // The steps have the last word, but may set the interpreter up in a way that is not understood.
+    for version in
+        ["python-version", "python_version", "python"].iter().filter_map(|key| matrix::value(&scope.matrix, key))
+    {
+        run.on(&Source::new(&scope.file, version.line), |run| run.use_python(version.text().unwrap_or_default()));
+    }
     scope.export(run, job.get("container").get("env"));
     scope.export(run, job.get("env"));
     let image = |run: &Run, owner: &Yaml| scope.text(run, &Yaml::new_text(image_of(owner), 0));
@@ -207,40 +165,4 @@ fn prepare(run: &mut Run, scope: &Scope, job: &Yaml) {
             service.get("env").entries().map(|(name, value)| (name.into(), scope.text(run, value))).collect();
         run.serve(&image(run, service), &settings, service.get("ports").texts().find_map(published_port));
     }
-}
-
-/// The product of the axes, less `exclude`, extended by `include` under GitHub's rules.
-fn cells(run: &Run, scope: &Scope, node: &Yaml) -> Vec<Cell> {
-    let node = scope.resolve(run, node);
-    let mut axes = scope.resolved(run, &node);
-    let [include, exclude] = ["include", "exclude"].map(|key| matrix::value(&axes, key).cloned().unwrap_or_default());
-    if node.text().or(include.text()).is_some() {
-        // An earlier job computes the matrix, so any key may hold anything.
-        return vec![vec![("*".into(), unknown())]];
-    }
-    axes.retain(|(key, _)| key != "include" && key != "exclude");
-    let at = Source::new(&scope.file, node.line);
-    let mut cells =
-        if axes.is_empty() && !include.is_null() { Vec::new() } else { matrix::cells(run.project, &axes, &at) };
-    let exclude = run.project.capped(exclude.items(), &at);
-    cells.retain(|cell| !exclude.iter().any(|pattern| matrix::selects(pattern, cell)));
-    let combinations = cells.len();
-    for extra in run.project.capped(include.items(), &at) {
-        let (original, added): (Cell, Cell) =
-            matrix::cell_of(extra).into_iter().partition(|(key, _)| matrix::value(&axes, key).is_some());
-        let agrees = |cell: &&mut Cell| {
-            original.iter().all(|(key, value)| matrix::value(cell, key).is_some_and(|own| matrix::fits(value, own)))
-        };
-        let extended = cells[..combinations].iter_mut().filter(agrees).map(|cell| {
-            cell.retain(|(key, _)| matrix::value(&added, key).is_none());
-            cell.extend(added.iter().cloned());
-        });
-        if extended.count() == 0 {
-            cells.push(matrix::cell_of(extra));
-        }
-    }
-    for (_, value) in cells.iter_mut().flatten() {
-        *value = scope.resolve(run, value);
-    }
-    run.project.capped(cells, &at)
 }

@@ -3,9 +3,9 @@
 use envbuild_model::{Source, TESTBED};
 
 use super::{ENV_FILE, OUTPUT_FILE, Scope};
-use crate::jobs::matrix;
 use crate::jobs::run::Run;
 use crate::jobs::text::{list, split_words};
+use crate::jobs::{aside, matrix};
 use crate::path;
 use crate::yaml::Yaml;
 
@@ -86,6 +86,7 @@ fn action(run: &mut Run, scope: &Scope, name: &str, with: &Yaml) {
             run.place.enter(input("working-directory"));
             run.script(input("run"));
         }
+        _ if !input("run").is_empty() => _ = run.script(input("run")),
         other => run.serve(
             other.trim_start_matches("action-").trim_start_matches("actions-").trim_start_matches("setup-"),
             &[],
@@ -94,9 +95,13 @@ fn action(run: &mut Run, scope: &Scope, name: &str, with: &Yaml) {
     }
 }
 
-/// Of several versions the last is the default. One that comes from the matrix is cited there.
+/// Of several versions the last ordinary one counts. One that comes from the matrix is cited there.
 fn python(run: &mut Run, scope: &Scope, versions: &str, line: u32) {
-    let Some(version) = versions.trim().lines().last() else { return };
+    let Some(version) =
+        versions.trim().lines().rfind(|line| aside::interpreter(line).1.is_none()).or(versions.lines().next())
+    else {
+        return;
+    };
     let in_matrix = scope.matrix.iter().find(|(_, value)| value.text() == Some(version) && value.line > 0);
     let at = in_matrix.map_or(Source::new(&run.at.file, line), |(_, value)| Source::new(&scope.file, value.line));
     run.on(&at, |run| run.use_python(version));

@@ -38,6 +38,10 @@ impl Run<'_> {
                 let input = split_words(self.shell.input.as_deref()?);
                 return Some(self.command(&command.cloned().chain(input).collect::<Vec<_>>()));
             }
+            ["which", program] | ["command", "-v", program] => {
+                self.shell.print(program);
+                return Some(None);
+            }
             ["grep", "-q", pattern] if !pattern.contains(['^', '$', '[', '*', '\\']) => {
                 return Some(known(self.shell.input.as_deref()?).map(|input| input.contains(pattern)));
             }
@@ -56,7 +60,7 @@ impl Run<'_> {
             ["pwd", ..] => self.place.cwd.clone(),
             ["uname"] | ["uname", "-s"] => "Linux".into(),
             ["uname", "-m"] => "x86_64".into(),
-            ["which", program] if self.shell.output.is_some() && program.starts_with("py") => program.into(),
+
             ["dirname", .., path] => path.rsplit_once('/').map_or(".", |(dir, _)| dir).into(),
             ["basename", path] => path::name(path).into(),
             ["realpath" | "readlink", .., path] => self.place.absolute(path),

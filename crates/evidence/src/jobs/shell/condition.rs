@@ -5,10 +5,8 @@ use crate::jobs::text::{known, matches};
 
 /// `||` over answers that may be unknown.
 pub fn any(answers: impl IntoIterator<Item = Status>) -> Status {
-    answers.into_iter().fold(Some(false), |sum, answer| match (sum, answer) {
-        (Some(true), _) | (_, Some(true)) => Some(true),
-        _ => sum.and(answer),
-    })
+    let answers: Vec<Status> = answers.into_iter().collect();
+    [Some(true), None].into_iter().find(|strongest| answers.contains(strongest)).unwrap_or(Some(false))
 }
 
 /// `&&` over answers that may be unknown.

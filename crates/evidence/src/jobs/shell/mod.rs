@@ -129,11 +129,11 @@ impl Run<'_> {
                 self.at.line = self.shell.origin.line + row;
                 let argv = self.fields(words);
                 if assignments.is_empty() {
-                    return self.invoke(&argv);
+                    return self.simple(&argv);
                 }
                 return self.process(|run| {
                     assignments.iter().for_each(|assignment| run.assign(assignment, true));
-                    run.invoke(&argv)
+                    run.simple(&argv)
                 });
             }
             Statement::Assign(assignments, exported) => {
@@ -183,7 +183,7 @@ impl Run<'_> {
         if export { self.export(&assignment.name, &value) } else { self.set(&assignment.name, &value) }
     }
 
-    fn invoke(&mut self, argv: &[String]) -> Status {
+    fn simple(&mut self, argv: &[String]) -> Status {
         match self.shell.functions.get(argv.first()?).cloned() {
             Some((body, origin)) => self.with_arguments(argv, &body, origin),
             None => self.builtin(argv).unwrap_or_else(|| {

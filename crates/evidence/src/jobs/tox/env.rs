@@ -43,7 +43,8 @@ impl Env<'_> {
     fn resolve(self, run: &Run, lines: &Lines) -> Lines {
         let inner = Self { depth: self.depth + 1, ..self };
         let mut resolved = Lines::new();
-        if self.depth >= MAX_DEPTH || !run.project.spend(lines.len(), &run.at) {
+        let cost = lines.iter().map(|line| 1 + line.value.len() / 32).sum();
+        if self.depth >= MAX_DEPTH || !run.project.spend(cost, &run.at) {
             return resolved;
         }
         for line in self.applicable(lines) {

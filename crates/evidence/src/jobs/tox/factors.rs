@@ -35,7 +35,7 @@ fn alternatives(text: &str) -> Vec<String> {
             None => vec![choice.to_owned()],
         }
     };
-    split_outside(text, ',').into_iter().flat_map(choices).collect()
+    split_outside(text, ',').into_iter().flat_map(choices).take(MAX_CELLS + 1).collect()
 }
 
 /// Whether an environment meets a condition such as `py{27,36}-!cov,lint`.
