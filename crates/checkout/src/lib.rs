@@ -13,13 +13,15 @@ mod dot_git;
 mod git;
 mod history;
 mod packs;
-mod parallel;
 mod repo;
 mod submodules;
 mod tree;
 
 use std::path::PathBuf;
 
+use envbuild_store::parallel;
+
+pub use address::redact;
 pub use blobs::prune_blobs;
 pub use checkout::Checkout;
 pub use dependency::git_dependency;

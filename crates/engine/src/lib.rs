@@ -1,1 +1,131 @@
-//! Lock, provision, probe, repair, record and gate.
+//! Lock, provision, probe, repair and record.
+
+mod attempt;
+mod build;
+mod bytecode;
+mod environment;
+mod ground;
+mod journal;
+mod ledger;
+mod lock;
+mod planning;
+mod provision;
+mod records;
+mod request;
+mod search;
+mod why;
+mod work;
+
+use std::sync::OnceLock;
+
+use envbuild_checkout::{Access, Oid, Repo};
+use envbuild_index::{Config, Sources, Tool};
+use envbuild_model::record::Backend;
+use envbuild_model::repair::{Failure, Stage};
+use envbuild_model::{Error, Fault, Result};
+use envbuild_runtime::{Executor, Limits};
+use envbuild_store::Store;
+
+pub use environment::{Environment, Part};
+use journal::Journal;
+pub use journal::{Progress, Quiet};
+pub use ledger::Ledger;
+pub use planning::{Choices, plan};
+pub use records::Records;
+pub use request::Request;
+pub use why::{Why, why};
+pub use work::{Tested, Workplace};
+
+/// What holds for every request of one process.
+#[derive(Clone)]
+pub struct Settings {
+    pub access: Access,
+    pub index_url: Option<String>,
+    pub backend: Option<Backend>,
+    /// For each container.
+    pub limits: Limits,
+}
+
+/// Builds environments, from any number of threads.
+pub struct Engine {
+    settings: Settings,
+    store: Store,
+    sources: Sources,
+    executor: OnceLock<Executor>,
+}
+
+impl Engine {
+    pub fn open(settings: Settings) -> Result<Self> {
+        let store = Store::open(&settings.access.store)?;
+        let config = Config { index_url: settings.index_url.clone(), offline: settings.access.offline };
+        Ok(Self { sources: Sources::new(store.clone(), config), store, settings, executor: OnceLock::new() })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    pub fn records(&self) -> Records<'_> {
+        Records::new(&self.store)
+    }
+
+    pub fn executor(&self) -> Result<&Executor> {
+        if let Some(executor) = self.executor.get() {
+            return Ok(executor);
+        }
+        let sources = self.sources.clone();
+        let executor = Executor::open(&self.store, self.settings.backend, move || sources.tool(Tool::Bubblewrap))?;
+        Ok(self.executor.get_or_init(|| executor))
+    }
+}
+
+/// The work on one commit.
+#[derive(Clone, Copy)]
+struct Task<'a> {
+    engine: &'a Engine,
+    repo: &'a Repo,
+    commit: Oid,
+    /// What the repository's forks and clones have in common.
+    identity: &'a str,
+    journal: &'a Journal<'a>,
+}
+
+/// Why a step stopped.
+#[derive(Debug)]
+enum Halt {
+    /// The plan does not work, and a repair may help.
+    Failed(Failure),
+    Error(Error),
+}
+
+type Step<T> = Result<T, Halt>;
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl Halt {
+    /// Makes an error that is the build's fault a failure of `stage`.
+    fn at(self, stage: Stage) -> Self {
+        match self {
+            Self::Error(Error { fault: Fault::Build, cause, .. }) => {
+                let summary = cause.lines().next().unwrap_or_default().to_owned();
+                Self::Failed(Failure { stage, summary, log: cause })
+            }
+            other => other,
+        }
+    }
+
+    fn into_error(self) -> Error {
+        match self {
+            Self::Failed(failure) => Error::build(failure.summary),
+            Self::Error(error) => error,
+        }
+    }
+}

@@ -1,5 +1,7 @@
 //! A failure, and the edit to the plan that answers it.
 
+use std::fmt::{self, Display};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -96,4 +98,38 @@ pub enum Edit {
     Service(Service),
     Python(Minor),
     Tests(TestCommand),
+}
+
+impl Display for Edit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn list(items: &[impl Display]) -> String {
+            items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        }
+        let whose = |of: &Option<Name>| of.as_ref().map_or("the project".to_owned(), Name::to_string);
+        let folder = |dir: &str| format!("{}/{dir}", crate::TESTBED);
+        match self {
+            Self::Add(requirements) => write!(f, "add {}", list(requirements)),
+            Self::AddNamesake { module } => write!(f, "add {module}"),
+            Self::Drop(names) => write!(f, "do without {}", list(names)),
+            Self::Extra { extra, .. } => write!(f, "add the extra {extra}"),
+            Self::Constrain(requirement) => write!(f, "keep to {requirement}"),
+            Self::Override(requirement) => write!(f, "force {requirement}"),
+            Self::MovePackage { name, date } => write!(f, "take {name} as of {}", date.date_naive()),
+            Self::MoveDate(date) => write!(f, "move the date to {}", date.date_naive()),
+            Self::System(packages) => write!(f, "add Debian's {}", list(packages)),
+            Self::Conda(specs) => write!(f, "add conda-forge's {}", list(specs)),
+            Self::BuildRequires { of, requires } => write!(f, "build {} with {}", whose(of), list(requires)),
+            Self::BuildVariable { of, name, value } => write!(f, "build {} with {name}={value}", whose(of)),
+            Self::Unbuilt { dir } => write!(f, "put {} on the path without building it", folder(dir)),
+            Self::ImportRoot(dir) => write!(f, "put {} on the path", folder(dir)),
+            Self::Variable { name, value } => write!(f, "set {name}={value}"),
+            Self::Service(service) => write!(f, "start {}", format!("{:?}", service.kind).to_lowercase()),
+            Self::Python(python) => write!(f, "take Python {python}"),
+            Self::Tests(tests) => {
+                let runner = format!("{:?}", tests.runner).to_lowercase();
+                let words = [&[runner][..], &tests.program, &tests.options, &tests.targets].concat();
+                write!(f, "run the tests with {}", words.join(" "))
+            }
+        }
+    }
 }

@@ -6,6 +6,7 @@
 mod files;
 mod layer;
 mod owner;
+pub mod parallel;
 mod scratch;
 
 use std::fs;

@@ -1,0 +1,129 @@
+//! One plan, taken as far as it goes: locked, provisioned and probed.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use envbuild_model::lock::Lock;
+use envbuild_model::plan::Plan;
+use envbuild_model::record::{Counts, Depth, Probes, Status};
+use envbuild_model::repair::{Failure, Stage};
+use envbuild_model::text::tail;
+use envbuild_model::{Name, PREFIX, Result};
+use envbuild_runner::{Expected, Judgement, judge};
+
+use crate::lock::Locked;
+use crate::provision::Provisioned;
+use crate::{Environment, Halt, Step, Task};
+
+const LOGGED_LINES: usize = 400;
+
+pub(crate) struct Attempt {
+    pub plan: Plan,
+    pub lock: Option<Lock>,
+    pub environment: Option<Environment>,
+    /// What was found installed.
+    pub packages: BTreeMap<Name, String>,
+    pub projects: Vec<Name>,
+    pub judgement: Judgement,
+    /// How far it was probed.
+    pub depth: Depth,
+}
+
+impl Attempt {
+    fn failed(plan: Plan, lock: Option<Lock>, failure: Failure, depth: Depth) -> Self {
+        let judgement = Judgement {
+            probes: Probes { runs: (depth != Depth::Collect).then_some(false), ..Probes::default() },
+            counts: Counts::default(),
+            failure: Some(failure),
+            failures: BTreeMap::new(),
+            skips: BTreeMap::new(),
+            excused: Vec::new(),
+            notes: Vec::new(),
+        };
+        Self { plan, lock, environment: None, packages: BTreeMap::new(), projects: Vec::new(), judgement, depth }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.judgement.failure.as_ref()
+    }
+
+    pub fn status(&self) -> Status {
+        let Judgement { probes, counts, .. } = &self.judgement;
+        match self.failure() {
+            None => Status::Ready,
+            Some(_) if probes.interpreter && probes.project && counts.collected > 0 => Status::Degraded,
+            Some(_) => Status::Failed,
+        }
+    }
+
+    /// Orders attempts, the best last.
+    pub fn merit(&self) -> impl Ord + use<> {
+        let reached = self.failure().map(|failure| match failure.stage {
+            Stage::Interpreter => 0,
+            Stage::Resolve(_) | Stage::Dependency(_) | Stage::Build(_) => 1,
+            Stage::Installed | Stage::Import => 2,
+            Stage::Collect => 3,
+            Stage::Run => 4,
+        });
+        let counts = self.judgement.counts;
+        (Reverse(self.status()), counts.passed > 0, reached, counts.collected, Reverse(counts.errors), counts.passed)
+    }
+}
+
+impl Task<'_> {
+    /// Provisions and probes what `locked` came to. `ci_installed` is what the first plan wanted.
+    pub(crate) fn attempt(
+        &self,
+        plan: Plan,
+        locked: Step<Locked>,
+        depth: Depth,
+        ci_installed: &[Name],
+    ) -> Result<Attempt> {
+        let stopped = |plan, lock, halt: Halt| match halt.at(Stage::Resolve(Vec::new())) {
+            Halt::Failed(failure) => Ok(Attempt::failed(plan, lock, failure, depth)),
+            Halt::Error(error) => Err(error),
+        };
+        let locked = match locked {
+            Ok(locked) => locked,
+            Err(halt) => return stopped(plan, None, halt),
+        };
+        let Provisioned { mut environment, versions, projects } = match self.provision(&locked) {
+            Ok(provisioned) => provisioned,
+            Err(halt) => return stopped(plan, Some(locked.lock), halt),
+        };
+        let Locked { lock, ground, mut notes, .. } = locked;
+        let expected = Expected {
+            python: vec![ground.version.clone()],
+            prefix: Some(PREFIX.to_owned()),
+            packages: Some(versions),
+            projects: projects.clone(),
+            overridden: plan.packages.overrides.iter().map(|forced| forced.value.name().clone()).collect(),
+            depth,
+            ci_installed: ci_installed.to_vec(),
+        };
+
+        let scratch = self.engine.store.scratch()?;
+        let warmth = self.warmth(&ground, &lock.packages, &depth.to_string());
+        let stacks = environment.stacks.iter().map(|(place, parts)| warmth.open(place, parts, &scratch));
+        let stacks = stacks.collect::<Result<Vec<_>>>()?;
+        let what = format!("probing ({depth})");
+        let observed = self.journal.stage("probe", &what, || {
+            self.engine.observe(&environment, depth.into(), true, |job| {
+                job.mounts = stacks.iter().map(|warm| warm.mount()).collect();
+            })
+        })?;
+        for (parts, warm) in environment.stacks.values_mut().zip(stacks) {
+            *parts = warm.close()?;
+        }
+        self.journal.log(&what, &tail(&observed.log, LOGGED_LINES));
+
+        let mut judgement = judge(&expected, &observed);
+        if let Some(failure) = &judgement.failure {
+            self.journal.log(&failure.summary, &tail(&failure.log, LOGGED_LINES));
+        }
+        notes.append(&mut judgement.notes);
+        judgement.notes = notes;
+        let (lock, environment) = (Some(lock), Some(environment));
+        Ok(Attempt { plan, lock, environment, packages: observed.installed, projects, judgement, depth })
+    }
+}

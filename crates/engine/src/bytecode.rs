@@ -1,0 +1,215 @@
+//! Bytecode that one run compiled, kept for the next.
+//!
+//! A repository's code wrote it, so it serves that repository alone. A run is given only the bytecode of sources
+//! that it has itself, so nothing of another commit can be read from it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use envbuild_model::lock::Package;
+use envbuild_model::{Context, Result, TESTBED, key_of};
+use envbuild_runtime::Mount;
+use envbuild_store::{Layer, Owner, Scratch, Store};
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use crate::ground::Ground;
+use crate::{Part, Task};
+
+/// How many compiled forms of one path are kept.
+const KEPT_A_PATH: usize = 12;
+const LARGEST_FILE: u64 = 16 << 20;
+
+/// The bytecode of one repository under one interpreter.
+#[derive(Clone)]
+pub(crate) struct Warmth<'a> {
+    store: &'a Store,
+    scope: String,
+    /// What rewrites test modules, whose bytecode holds for it alone.
+    rewriter: String,
+    /// What the run is for, since that decides what it imports.
+    purpose: String,
+}
+
+/// Compiled forms by the path of their source.
+type Catalogue = BTreeMap<String, Vec<Compiled>>;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Compiled {
+    path: String,
+    /// The source's time, which follows from its content, and its size.
+    source: (i64, u64),
+    rewriter: Option<String>,
+}
+
+/// One stack of layers, with its bytecode on top, for the length of a run.
+pub(crate) struct Warm<'a> {
+    warmth: Warmth<'a>,
+    place: String,
+    parts: Vec<Part>,
+    state: State,
+}
+
+enum State {
+    /// An earlier run had this very stack.
+    Known(Layer),
+    New {
+        known: PathBuf,
+        changes: PathBuf,
+    },
+}
+
+impl<'a> Task<'a> {
+    pub(crate) fn warmth(&self, ground: &Ground, packages: &[Package], purpose: &str) -> Warmth<'a> {
+        let pytest = packages.iter().find(|package| package.name.as_str() == "pytest");
+        Warmth {
+            store: &self.engine.store,
+            scope: key_of(&(self.identity, &ground.version)),
+            // A checkout that brings its own pytest may change the rewriter with each commit.
+            rewriter: pytest.map_or_else(|| self.commit.to_string(), |pytest| pytest.version.to_string()),
+            purpose: purpose.to_owned(),
+        }
+    }
+}
+
+impl<'a> Warmth<'a> {
+    /// Lays out the bytecode that is known for the sources in `parts`.
+    pub fn open(&self, place: &str, parts: &[Part], scratch: &Scratch) -> Result<Warm<'a>> {
+        let warm = |state| Warm { warmth: self.clone(), place: place.to_owned(), parts: parts.to_vec(), state };
+        if let Some(layer) = self.store.find_layer("bytecode", &self.key(place, parts)) {
+            return Ok(warm(State::Known(layer)));
+        }
+        let name = key_of(&place);
+        let (known, changes) = (scratch.dir(&format!("{name}-known"))?, scratch.dir(&format!("{name}-changes"))?);
+        let (pool, roots) = (self.pool()?, parts.iter().map(Part::path).collect::<Vec<_>>());
+        for (source, forms) in self.catalogue(place) {
+            let Some(stamp) = stamp_of(&roots, &source) else { continue };
+            let fits = |form: &&Compiled| {
+                form.source == stamp && form.rewriter.as_ref().is_none_or(|rewriter| *rewriter == self.rewriter)
+            };
+            for form in forms.iter().filter(fits) {
+                // What the pool has lost is compiled again.
+                let _ = link(&pool.join(key_of(&(place, form))), &known.join(&form.path));
+            }
+        }
+        Owner::current().adopt(&known)?;
+        Ok(warm(State::New { known, changes }))
+    }
+
+    /// A project's editable files change from commit to commit and hold next to no code, so a prefix goes by the rest.
+    fn key<'k>(&'k self, place: &'k str, parts: &'k [Part]) -> impl Serialize + 'k {
+        let counts = move |part: &&Part| place == TESTBED || !part.layer.name().starts_with("project/");
+        let rewriter = (place == TESTBED).then_some(&self.rewriter);
+        (&self.scope, &self.purpose, place, rewriter, parts.iter().filter(counts).collect::<Vec<_>>())
+    }
+
+    fn pool(&self) -> Result<PathBuf> {
+        self.store.area(&format!("bytecode/{}", self.scope))
+    }
+
+    fn catalogue(&self, place: &str) -> Catalogue {
+        self.store.recall("bytecode", &(&self.scope, place)).unwrap_or_default()
+    }
+}
+
+impl Warm<'_> {
+    pub fn mount(&self) -> Mount {
+        let (top, keep) = match &self.state {
+            State::Known(layer) => (layer.path(), None),
+            State::New { known, changes } => (known.as_path(), Some(changes.clone())),
+        };
+        let lower = [top.to_owned()].into_iter().chain(self.parts.iter().map(Part::path)).collect();
+        Mount::Overlay { lower, keep, to: self.place.clone() }
+    }
+
+    /// Keeps what the run compiled, and gives the stack with all its bytecode on top.
+    pub fn close(self) -> Result<Vec<Part>> {
+        let Self { warmth, place, parts, state } = self;
+        let layer = match state {
+            State::Known(layer) => layer,
+            State::New { known, changes } => {
+                harvest(&warmth, &place, &parts, &changes, &known)?;
+                let take = |draft: &Path| fs::rename(&known, draft).doing(|| format!("keep {}", known.display()));
+                warmth.store.layer("bytecode", &warmth.key(&place, &parts), take)?
+            }
+        };
+        Ok([layer.into()].into_iter().chain(parts).collect())
+    }
+}
+
+fn harvest(warmth: &Warmth, place: &str, parts: &[Part], changes: &Path, known: &Path) -> Result<()> {
+    let (pool, roots) = (warmth.pool()?, parts.iter().map(Part::path).collect::<Vec<_>>());
+    let mut found = Vec::new();
+    for entry in WalkDir::new(changes).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        let Some(path) = entry.path().strip_prefix(changes).ok().and_then(Path::to_str) else { continue };
+        let Some((source, rewritten)) = source_of(path) else { continue };
+        // A source that the run changed is not the one in the layers, and tracked bytecode stays as it is.
+        let is_own = changes.join(&source).symlink_metadata().is_ok() || stamp_of(&roots, path).is_some();
+        let is_small = entry.path().symlink_metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_FILE);
+        let Some(stamp) = stamp_of(&roots, &source).filter(|_| is_small && !is_own) else { continue };
+        let rewriter = rewritten.then(|| warmth.rewriter.clone());
+        let form = Compiled { path: path.to_owned(), source: stamp, rewriter };
+        // Either may be there already, from a run beside this one.
+        let _ = link(entry.path(), &pool.join(key_of(&(place, &form))));
+        let _ = link(entry.path(), &known.join(path));
+        found.push((source, form));
+    }
+    if found.is_empty() {
+        return Ok(());
+    }
+    let _alone = warmth.store.hold(&format!("bytecode-{}", warmth.scope))?;
+    let mut catalogue = warmth.catalogue(place);
+    for (source, form) in found {
+        let forms = catalogue.entry(source).or_default();
+        forms.retain(|known| *known != form);
+        forms.insert(0, form);
+        for dropped in forms.drain(KEPT_A_PATH.min(forms.len())..) {
+            let _ = fs::remove_file(pool.join(key_of(&(place, &dropped))));
+        }
+    }
+    warmth.store.remember("bytecode", &(&warmth.scope, place), &catalogue)
+}
+
+/// The source that bytecode at `path` was compiled from, and whether pytest rewrote it.
+fn source_of(path: &str) -> Option<(String, bool)> {
+    let stem = path.strip_suffix(".pyc")?;
+    let Some((folder, name)) = stem.rsplit_once("__pycache__/") else { return Some((format!("{stem}.py"), false)) };
+    let (module, tag) = name.split_once('.').filter(|_| !name.contains('/'))?;
+    Some((format!("{folder}{module}.py"), tag.to_ascii_lowercase().contains("pytest")))
+}
+
+/// The time and size of the plain file that a stack shows at `path`.
+fn stamp_of(roots: &[PathBuf], path: &str) -> Option<(i64, u64)> {
+    for root in roots {
+        match root.join(path).symlink_metadata() {
+            Ok(metadata) => return metadata.is_file().then(|| (metadata.mtime(), metadata.len())),
+            // A folder on the way is whited out or replaced, which hides whatever lies below.
+            Err(error) if error.kind() == std::io::ErrorKind::NotADirectory => return None,
+            Err(_) => {}
+        }
+    }
+    None
+}
+
+fn link(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::hard_link(from, to).or_else(|_| {
+        to.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::hard_link(from, to)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::source_of;
+
+    #[test]
+    fn bytecode_is_traced_to_its_source() {
+        assert_eq!(source_of("a/__pycache__/b.cpython-39.pyc"), Some(("a/b.py".into(), false)));
+        assert_eq!(source_of("__pycache__/b.cpython-39-pytest-6.2.5.pyc"), Some(("b.py".into(), true)));
+        assert_eq!(source_of("a/__pycache__/b.cpython-27-PYTEST.pyc"), Some(("a/b.py".into(), true)));
+        assert_eq!(source_of("a/b.pyc"), Some(("a/b.py".into(), false)));
+        assert_eq!(source_of("a/b.py"), None);
+    }
+}

@@ -1,0 +1,68 @@
+//! What lies under every package: the root file system and the interpreter.
+
+use envbuild_model::lock::{CondaPackage, Lock, System};
+use envbuild_model::plan::Plan;
+use envbuild_model::repair::Stage;
+use envbuild_model::{Error, Minor, Reasoned, Result};
+use envbuild_runtime::{lock_system, system_root};
+use envbuild_store::{Layer, parallel};
+use serde::Serialize;
+
+use crate::{Halt, Step, Task};
+
+/// It is the toolchain too, so it serialises as the part of a build's key that stands for that.
+#[derive(Clone, Serialize)]
+pub(crate) struct Ground {
+    pub python: Minor,
+    /// The interpreter's exact version.
+    pub version: String,
+    pub root: Layer,
+    pub interpreter: Layer,
+}
+
+/// The files of a [`Ground`], as a lock lists them.
+pub(crate) struct Foundation {
+    pub python: Minor,
+    pub system: System,
+    pub conda: Vec<CondaPackage>,
+}
+
+impl Foundation {
+    pub fn of(lock: &Lock) -> Self {
+        Self { python: lock.python, system: lock.system.clone(), conda: lock.conda.clone() }
+    }
+
+    pub fn version(&self) -> Result<&str> {
+        let python = self.conda.iter().find(|package| package.name == "python");
+        let missing = || Error::input("the lock has no interpreter", "write it again with `envbuild lock`");
+        python.map(|package| package.version.as_str()).ok_or_else(missing)
+    }
+}
+
+impl Task<'_> {
+    pub(crate) fn lock_foundation(&self, plan: &Plan) -> Step<Foundation> {
+        let names = |list: &[Reasoned<String>]| list.iter().map(|item| item.value.clone()).collect::<Vec<_>>();
+        let (python, offline) = (plan.python.chosen, self.engine.settings.access.offline);
+        let asked = plan.python.version.clone().unwrap_or_else(|| python.to_string());
+        let system = || lock_system(self.engine.executor()?, &names(&plan.packages.system), offline);
+        let conda = || self.engine.sources.conda_solve(&asked, &names(&plan.packages.conda));
+        let (system, conda) = parallel::both(
+            || self.journal.stage("system", "base system", system),
+            || self.journal.stage("interpreter", &format!("finding Python {python}"), conda),
+        )
+        .map_err(|error| Halt::from(error).at(Stage::Interpreter))?;
+        Ok(Foundation { python, system, conda })
+    }
+
+    pub(crate) fn ground(&self, foundation: &Foundation) -> Step<Ground> {
+        let version = foundation.version()?.to_owned();
+        let root = || system_root(self.engine.executor()?, &foundation.system, self.engine.settings.access.offline);
+        let interpreter = || self.engine.sources.conda_layer(&foundation.conda);
+        let (root, interpreter) = parallel::both(
+            || self.journal.stage("system", "system packages", root),
+            || self.journal.stage("interpreter", &format!("Python {version}"), interpreter),
+        )
+        .map_err(|error| Halt::from(error).at(Stage::Interpreter))?;
+        Ok(Ground { python: foundation.python, version, root, interpreter })
+    }
+}

@@ -1,0 +1,143 @@
+//! From a plan to exact files.
+
+mod direct;
+mod reasons;
+mod solve;
+mod tools;
+
+use std::collections::BTreeMap;
+use std::thread;
+
+use envbuild_index::{Metadata, Query};
+use envbuild_model::evidence::Evidence;
+use envbuild_model::lock::{Lock, Package};
+use envbuild_model::plan::{Build, Plan, Project};
+use envbuild_model::{Minor, Name, Reasoned, Requirement, Specifiers};
+use envbuild_store::parallel;
+
+use self::solve::Solver;
+use crate::build::Tree;
+use crate::ground::Ground;
+use crate::{Step, Task};
+
+/// A lock, and what making it has laid out already.
+pub(crate) struct Locked {
+    pub lock: Lock,
+    pub ground: Ground,
+    pub tree: Tree,
+    pub notes: Vec<String>,
+}
+
+impl Task<'_> {
+    pub(crate) fn lock(&self, plan: &Plan, evidence: &Evidence) -> Step<Locked> {
+        thread::scope(|scope| {
+            let below = || {
+                let foundation = self.lock_foundation(plan)?;
+                let query = query(plan, foundation.version()?);
+                if self.is_first_time(plan.python.chosen)? {
+                    let likely = likely(&query, plan, evidence);
+                    scope.spawn(move || self.prefetch(&likely));
+                }
+                Ok((self.ground(&foundation)?, foundation, query))
+            };
+            let (tree, (ground, foundation, mut query)) = parallel::both(|| Ok::<_, crate::Halt>(self.tree()?), below)?;
+            let solver = Solver::new(*self, &ground, plan);
+
+            let mut build_tools = BTreeMap::new();
+            let mut locals = Vec::new();
+            for project in &plan.setup.projects {
+                let Some(build) = &project.build else { continue };
+                let (tools, metadata) = lock_project(&solver, &tree, (project, build), &query)?;
+                build_tools.insert(project.dir.clone(), tools);
+                locals.push((project, metadata));
+            }
+            for (project, metadata) in &locals {
+                query.requirements.push(Requirement::new(&metadata.name, &project.extras, &Specifiers::default()));
+                query.local.push(metadata.clone());
+            }
+            let mut solution = self.journal.stage("resolve", "resolving", || solver.solve(query))?;
+            reasons::annotate(&mut solution, plan, &locals);
+            let lock = Lock {
+                format: Lock::FORMAT,
+                commit: plan.commit.clone(),
+                as_of: plan.as_of,
+                python: foundation.python,
+                system: foundation.system,
+                conda: foundation.conda,
+                packages: solution.packages,
+                build_tools,
+                setup: plan.setup.clone(),
+            };
+            let notes = solution.picks.into_iter().filter_map(|pick| pick.doubt).chain(tree.notes.clone()).collect();
+            Ok(Locked { lock, ground, tree, notes })
+        })
+    }
+
+    /// Whether the store is likely to lack what this repository needs under this interpreter.
+    fn is_first_time(&self, python: Minor) -> Step<bool> {
+        let (store, key) = (&self.engine.store, (self.identity, python));
+        let first = store.recall::<bool>("visited", &key).is_none();
+        if first {
+            store.remember("visited", &key, &true)?;
+        }
+        Ok(first)
+    }
+
+    /// Fetches the wheels that a query leads to while the project is being built. Whatever goes wrong here goes
+    /// wrong again in the real resolution, which reports it.
+    fn prefetch(&self, query: &Query) {
+        let Ok(Ok(picks)) = self.engine.sources.resolve(query) else { return };
+        let wheels: Vec<_> = picks.iter().filter(|pick| pick.artifact.is_wheel()).collect();
+        let _ = parallel::map_on(8, &wheels, |pick| self.install_wheel(query.python, &pick.name, &pick.artifact));
+    }
+}
+
+fn lock_project(
+    solver: &Solver,
+    tree: &Tree,
+    (project, build): (&Project, &Build),
+    wanted: &Query,
+) -> Step<(Vec<Package>, Metadata)> {
+    let mut query = wanted.clone();
+    if !build.sees_wants {
+        (query.requirements, query.constraints, query.overrides) = Default::default();
+    }
+    query.requirements.extend(build.requires.iter().cloned());
+    let packaging =
+        ["pyproject.toml", "setup.cfg", "setup.py"].map(|name| std::path::Path::new(&project.dir).join(name));
+    let blobs = packaging.map(|path| path.to_str().and_then(|path| tree.files.get(path)).map(ToString::to_string));
+    let (tools, installed) = solver.with_tools(query, &(solver.task.identity, blobs, build), |tools, asking| {
+        solver.task.build_project(solver.ground, tree, (project, build), tools, asking)
+    })?;
+    Ok((tools, installed.metadata()?))
+}
+
+/// What the plan asks of the index, less what the projects' metadata will add.
+fn query(plan: &Plan, python_version: &str) -> Query {
+    let values = |list: &[Reasoned<Requirement>]| list.iter().map(|item| item.value.clone()).collect();
+    let packages = &plan.packages;
+    let mut query = Query {
+        requirements: packages.wants.iter().map(|want| want.requirement.clone()).collect(),
+        constraints: values(&packages.constraints),
+        overrides: values(&packages.overrides),
+        pins: values(&packages.pins),
+        dates: packages.dates.iter().map(|(name, date)| (name.clone(), date.value)).collect(),
+        ..Query::new(plan.python.chosen, python_version, plan.as_of)
+    };
+    tools::keep_installers_usable(&mut query);
+    query
+}
+
+/// The query with what the packaging files say that the projects' metadata will add.
+fn likely(query: &Query, plan: &Plan, evidence: &Evidence) -> Query {
+    let mut query = query.clone();
+    let own: Vec<&Name> = plan.setup.projects.iter().filter_map(|project| project.name.as_ref()).collect();
+    for project in &plan.setup.projects {
+        for package in evidence.packages.iter().filter(|package| package.dir == project.dir) {
+            let extras = project.extras.iter().filter_map(|extra| package.extras.get(extra)).flatten();
+            query.requirements.extend(package.requires.iter().chain(extras).map(|cited| cited.value.clone()));
+        }
+    }
+    query.requirements.retain(|requirement| requirement.url().is_none() && !own.contains(&requirement.name()));
+    query
+}

@@ -1,0 +1,103 @@
+//! The tools that a build runs with: those it declares, and those it asks for once it runs.
+
+use chrono::{TimeDelta, TimeZone, Utc};
+use envbuild_index::{Metadata, Pick, Query};
+use envbuild_model::lock::{Package, SourceBuild};
+use envbuild_model::repair::{Failure, Stage};
+use envbuild_model::{Date, Error, Minor, Name, Requirement};
+use envbuild_plan::knowledge::released;
+use serde::Serialize;
+
+use super::solve::Solver;
+use crate::build::{Asking, Installed, Unbuilt, declared_build};
+use crate::{Halt, Step};
+
+/// How deep tools may themselves need building.
+const DEEPEST: usize = 4;
+/// How many times one build may ask for more tools.
+const MOST_REQUESTS: usize = 8;
+
+/// The first date on which pip, setuptools and wheel came as wheels that work together on this Python.
+fn first_usable(python: Minor) -> Date {
+    let wheels = Utc.with_ymd_and_hms(2016, 6, 1, 0, 0, 0).single().unwrap_or_default();
+    released(python).map_or(wheels, |released| wheels.max(released + TimeDelta::days(30)))
+}
+
+/// Moves pip, setuptools and wheel forward where the query's date is too early for them.
+pub(super) fn keep_installers_usable(query: &mut Query) {
+    let first = first_usable(query.python);
+    for name in ["pip", "setuptools", "wheel"].into_iter().filter(|_| query.as_of < first) {
+        query.dates.entry(Name::new(name)).or_insert(first);
+    }
+}
+
+impl Solver<'_> {
+    /// Builds with the tools of `query`, and again with more for as long as the build asks. What it asked for is
+    /// remembered under `subject`, so that it need not ask twice.
+    pub(super) fn with_tools(
+        &self,
+        query: Query,
+        subject: &impl Serialize,
+        build: impl Fn(&[Package], Asking) -> Result<Installed, Unbuilt>,
+    ) -> Step<(Vec<Package>, Installed)> {
+        let store = &self.task.engine.store;
+        let subject = (subject, self.ground.python, &query.requirements);
+        let mut asked: Vec<String> = store.recall("build-needs", &subject).unwrap_or_default();
+        for _ in 0..MOST_REQUESTS {
+            let mut query = query.clone();
+            query.requirements.extend(asked.iter().filter_map(|line| line.parse().ok()));
+            let tools = Self { depth: self.depth + 1, ..*self }.solve(query)?.packages;
+            match build(&tools, Asking::Beyond(&asked)) {
+                Ok(installed) => return Ok((tools, installed)),
+                Err(Unbuilt::Halt(halt)) => return Err(halt),
+                Err(Unbuilt::Needs(needs)) => asked.extend(needs),
+            }
+            store.remember("build-needs", &subject, &asked)?;
+        }
+        Err(Error::build(format!("a build keeps asking for tools: {}", asked.join(", "))).into())
+    }
+
+    /// Locks and builds a dependency that comes as source.
+    ///
+    /// Its tools are those of its own day. They are the ones it was released with, and they are the same for every
+    /// commit that needs it, so it is built once. A tool that is among the `runtime` picks too, as numpy may be, is
+    /// never newer than there.
+    pub(super) fn lock_source(&self, package: Package, released: Date, runtime: &[Pick]) -> Step<(Package, Metadata)> {
+        let pin = Requirement::pin(&package.name, &package.version);
+        let failed = |halt: Halt| match halt.at(Stage::Dependency(vec![pin.clone()])) {
+            Halt::Failed(Failure { stage: Stage::Resolve(_), summary, log }) => {
+                let summary = format!("the tools that build {pin} cannot be installed: {summary}");
+                Halt::Failed(Failure { stage: Stage::Dependency(vec![pin.clone()]), summary, log })
+            }
+            other => other,
+        };
+        if self.depth > DEEPEST {
+            return Err(failed(Error::build(format!("the tools that build {pin} need each other")).into()));
+        }
+        let help = self.plan.packages.builds.get(&package.name).cloned().unwrap_or_default();
+        let declared = declared_build(&self.task, &package.name, &package.artifact).map_err(|e| failed(e.into()))?;
+        let with = |tools: &[Package]| {
+            let build = SourceBuild { variables: help.variables.clone(), tools: tools.to_vec() };
+            Package { build: Some(build), ..package.clone() }
+        };
+        let attempt = |date: Date| {
+            let mut query = Query::new(self.ground.python, &self.ground.version, date);
+            query.requirements = declared.iter().chain(&help.requires).cloned().collect();
+            query.dates = self.plan.packages.dates.iter().map(|(name, moved)| (name.clone(), moved.value)).collect();
+            let numpy = runtime.iter().filter(|pick| pick.name.as_str() == "numpy" && pick.name != package.name);
+            query.dates.extend(numpy.map(|pick| (pick.name.clone(), pick.released)));
+            keep_installers_usable(&mut query);
+            let build = |tools: &[Package], asking: Asking| self.task.install(self.ground, &with(tools), asking);
+            self.with_tools(query, &package.artifact, build)
+        };
+        let own_day = (released + TimeDelta::days(1)).max(first_usable(self.ground.python));
+        let (tools, installed) = match attempt(own_day) {
+            Err(Halt::Failed(Failure { stage: Stage::Resolve(_), .. })) if self.plan.as_of > own_day => {
+                attempt(self.plan.as_of)
+            }
+            built => built,
+        }
+        .map_err(failed)?;
+        Ok((with(&tools), installed.metadata()?))
+    }
+}

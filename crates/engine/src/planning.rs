@@ -1,0 +1,79 @@
+//! From a commit to its plan.
+
+use envbuild_checkout::{Oid, Repo};
+use envbuild_model::evidence::Evidence;
+use envbuild_model::plan::Plan;
+use envbuild_model::repair::{Edit, Repair};
+use envbuild_model::{Date, Minor, Result};
+use envbuild_plan::Options;
+use serde::Serialize;
+
+/// What the user decides in place of the evidence.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Choices {
+    pub as_of: Option<Date>,
+    pub python: Option<Minor>,
+    pub no_spec: bool,
+    /// A row's `version`, which selects a spec.
+    pub version: Option<String>,
+}
+
+/// The plan of a commit before any repair. It runs no code and uses no network.
+pub fn plan(repo: &Repo, commit: Oid, choices: &Choices) -> Result<Plan> {
+    Planner::new(repo, commit, choices)?.plan(&[])
+}
+
+pub(crate) struct Planner {
+    pub evidence: Evidence,
+    options: Options,
+}
+
+impl Planner {
+    pub fn new(repo: &Repo, commit: Oid, choices: &Choices) -> Result<Self> {
+        let evidence = envbuild_evidence::read(&repo.git()?, commit)?;
+        Ok(Self { evidence, options: Options { as_of: choices.as_of, python: choices.python } })
+    }
+
+    /// Whether an edit leaves alone what the user decided.
+    pub fn permits(&self, edit: &Edit) -> bool {
+        match edit {
+            Edit::Python(_) => self.options.python.is_none(),
+            Edit::MoveDate(_) => self.options.as_of.is_none(),
+            _ => true,
+        }
+    }
+
+    /// The plan with `repairs` made. Another interpreter or date means that everything is decided again.
+    pub fn plan(&self, repairs: &[Repair]) -> Result<Plan> {
+        let mut plan = self.decide(&self.options)?;
+        let mut options = self.options.clone();
+        let mut moved = None;
+        for repair in repairs {
+            match repair.edit {
+                Edit::Python(python) => (options.python, moved) = (Some(python), Some(repair)),
+                Edit::MoveDate(date) => {
+                    (options.as_of, options.python) = (Some(date), options.python.or(Some(plan.python.chosen)))
+                }
+                _ => {}
+            }
+        }
+        if (options.python, options.as_of) != (self.options.python, self.options.as_of) {
+            let mut python = plan.python;
+            plan = self.decide(&options)?;
+            if let Some(repair) = moved {
+                python.why = format!("{} did not work: {}", python.chosen, repair.line);
+                python.chosen = plan.python.chosen;
+                python.alternatives.retain(|other| *other != plan.python.chosen);
+            }
+            plan.python = python;
+        }
+        for repair in repairs.iter().filter(|repair| !matches!(repair.edit, Edit::Python(_) | Edit::MoveDate(_))) {
+            envbuild_repair::apply(&mut plan, repair, &self.evidence);
+        }
+        Ok(plan)
+    }
+
+    fn decide(&self, options: &Options) -> Result<Plan> {
+        envbuild_plan::plan(&self.evidence, options)
+    }
+}

@@ -1,0 +1,72 @@
+//! From a lock to an environment.
+
+use std::collections::BTreeMap;
+
+use envbuild_model::lock::Lock;
+use envbuild_model::{Name, Result};
+use envbuild_store::parallel;
+
+use crate::build::{Asking, Installed, Tree, Unbuilt};
+use crate::ground::{Foundation, Ground};
+use crate::lock::Locked;
+use crate::{Environment, Halt, Part, Step, Task};
+
+pub(crate) struct Provisioned {
+    pub environment: Environment,
+    /// The version that each locked distribution must report.
+    pub versions: BTreeMap<Name, String>,
+    /// The checkout's own distributions.
+    pub projects: Vec<Name>,
+}
+
+impl Task<'_> {
+    /// Lays out what lies under a lock that was made earlier.
+    pub(crate) fn replay(&self, lock: Lock) -> Step<Locked> {
+        let (tree, ground) = parallel::both(|| Ok::<_, Halt>(self.tree()?), || self.ground(&Foundation::of(&lock)))?;
+        Ok(Locked { notes: tree.notes.clone(), lock, ground, tree })
+    }
+
+    pub(crate) fn provision(&self, Locked { lock, ground, tree, .. }: &Locked) -> Step<Provisioned> {
+        let packages = || {
+            let installed = self.install_all(ground, &lock.packages)?;
+            Ok::<_, Halt>((self.merged(&installed)?, installed))
+        };
+        let what = format!("installing {} packages", lock.packages.len());
+        let (merged, installed) = self.journal.stage("install", &what, packages)?;
+        let projects = self.projects(lock, ground, tree)?;
+
+        let mut prefix: Vec<Part> = projects.iter().map(Installed::files).collect();
+        prefix.extend(self.path_layer(lock.python, &lock.setup.projects)?);
+        prefix.extend([merged, ground.interpreter.clone()].map(Part::from));
+        let testbed = projects.iter().map(Installed::products).chain(tree.parts.iter().cloned()).collect();
+        let mut versions = BTreeMap::new();
+        for (package, installed) in lock.packages.iter().zip(&installed) {
+            // Old source releases may call themselves otherwise than their file does.
+            match package.build {
+                Some(_) => installed.metadata().map(|built| versions.insert(built.name, built.version.to_string()))?,
+                None => versions.insert(package.name.clone(), package.version.to_string()),
+            };
+        }
+        Ok(Provisioned {
+            environment: Environment::new(
+                &self.engine.store,
+                ground.root.clone(),
+                prefix,
+                testbed,
+                lock.setup.clone(),
+            )?,
+            versions,
+            projects: projects.iter().map(|project| Ok(project.metadata()?.name)).collect::<Result<_>>()?,
+        })
+    }
+
+    fn projects(&self, lock: &Lock, ground: &Ground, tree: &Tree) -> Step<Vec<Installed>> {
+        let built = lock.setup.projects.iter().filter_map(|project| Some((project, project.build.as_ref()?)));
+        built
+            .map(|(project, build)| {
+                let tools = lock.build_tools.get(&project.dir).map_or(&[][..], Vec::as_slice);
+                self.build_project(ground, tree, (project, build), tools, Asking::Settled).map_err(Unbuilt::into_halt)
+            })
+            .collect()
+    }
+}

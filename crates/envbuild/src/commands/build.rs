@@ -1,0 +1,75 @@
+//! `build` and `lock`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use envbuild_engine::{Engine, Request};
+use envbuild_model::lock::Lock;
+use envbuild_model::record::{Record, Status};
+use envbuild_model::text::decode;
+use envbuild_model::{Context, Error, Result};
+use envbuild_store::write_atomically;
+
+use super::verdict;
+use crate::flags::{Building, Global, Subject};
+use crate::progress::Stages;
+use crate::{output, summary};
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  envbuild . HEAD~100\n  envbuild pallets/click 7.0 --probe suite --json")]
+pub struct Build {
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    building: Building,
+    /// Replay this lock exactly
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["as_of", "python"])]
+    lock: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  envbuild lock . --out envbuild.lock && envbuild . --lock envbuild.lock")]
+pub struct WriteLock {
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    building: Building,
+    /// Where to write it
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+impl Build {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        let lock = self.lock.map(|path| {
+            let bytes =
+                std::fs::read(&path).given(|| format!("read {}", path.display()), "give `--lock` a lock file")?;
+            Lock::from_text(&decode(&bytes), &path.display().to_string())
+        });
+        let request =
+            Request { lock: lock.transpose()?, ..self.building.request(&self.subject.repo, &self.subject.commit) };
+        close(global, &build(&global.engine()?, &request)?)
+    }
+}
+
+impl WriteLock {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        let engine = global.engine()?;
+        let record = build(&engine, &self.building.request(&self.subject.repo, &self.subject.commit))?;
+        if record.lock.is_some() {
+            let written = write_atomically(&self.out, engine.records().lock_text(&record)?);
+            written.map_err(|error| Error::input(error.cause, "give `--out` a file that you can write"))?;
+            output::say(&format!("wrote {}", self.out.display()));
+        }
+        close(global, &record)
+    }
+}
+
+fn build(engine: &Engine, request: &Request) -> Result<Record> {
+    engine.build(request, &Stages::new())
+}
+
+fn close(global: &Global, record: &Record) -> Result<u8> {
+    output::print(global, record, summary::short)?;
+    Ok(verdict(record.status == Status::Ready))
+}

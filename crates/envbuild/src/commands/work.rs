@@ -1,0 +1,93 @@
+//! `run`, `shell` and `test`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use envbuild_engine::{Engine, Settings, Tested, Workplace};
+use envbuild_model::record::Depth;
+use envbuild_model::{Error, Result};
+use envbuild_store::write_atomically;
+
+use super::inspect::Env;
+use super::verdict;
+use crate::flags::Global;
+use crate::progress::Stages;
+use crate::{output, summary};
+
+#[derive(Args)]
+pub struct Place {
+    #[command(flatten)]
+    env: Env,
+    /// Mount this checkout at /testbed, so that edits last
+    #[arg(long, value_name = "DIR")]
+    tree: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  envbuild run 3f9a --tree . -- python -m pytest -x")]
+pub struct Run {
+    #[command(flatten)]
+    place: Place,
+    /// The command and its arguments
+    #[arg(last = true, required = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  envbuild test 3f9a tests/test_cli.py --junit report.xml")]
+pub struct Test {
+    #[command(flatten)]
+    place: Place,
+    /// Tests, classes, modules or files [default: the whole suite]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+impl Place {
+    /// An environment runs on the executor that proved it, unless the user names the other.
+    fn open(&self, global: &Global) -> Result<(Engine, Workplace)> {
+        let record = self.env.record(&global.engine()?)?;
+        let engine = Engine::open(Settings { backend: global.backend.or(Some(record.backend)), ..global.settings()? })?;
+        let environment = engine.environment(&record, &Stages::new())?;
+        Ok((engine, Workplace::new(environment, self.tree.as_deref())?))
+    }
+
+    fn pass_through(&self, global: &Global, argv: Vec<String>) -> Result<u8> {
+        let (engine, place) = self.open(global)?;
+        let exit = engine.run(&place, argv)?;
+        exit.limit.iter().for_each(|limit| output::say(&format!("the command was stopped at {limit}")));
+        Ok(u8::try_from(exit.code).unwrap_or(u8::MAX))
+    }
+}
+
+impl Run {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        self.place.pass_through(global, self.command)
+    }
+}
+
+pub fn shell(place: &Place, global: &Global) -> Result<u8> {
+    place.pass_through(global, vec!["bash".to_owned()])
+}
+
+impl Test {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        let (engine, place) = self.place.open(global)?;
+        let tested = engine.test(&place, self.ids, !global.json)?;
+        if let Some(path) = &self.junit {
+            let written = write_atomically(path, envbuild_runner::junit(&tested.run));
+            written.map_err(|error| Error::input(error.cause, "give `--junit` a file that you can write"))?;
+        }
+        output::print(global, &tested, closing)?;
+        Ok(verdict(tested.passed()))
+    }
+}
+
+fn closing(Tested { tests, run }: &Tested) -> String {
+    let unknown = run.unknown.iter().map(|id| format!("no test has the id {id}"));
+    let unfinished = run.unfinished.iter().map(|why| format!("the run did not finish: {why}"));
+    unknown.chain(unfinished).chain([summary::tests(tests, Depth::Suite)]).collect::<Vec<_>>().join("\n")
+}
