@@ -58,6 +58,15 @@ pub fn requirement(text: &str) -> Result<Requirement, String> {
     text.parse().map_err(|_| format!("`{text}` is not a requirement"))
 }
 
+/// ` @ git+URL@REVISION#subdirectory=DIR`, to follow a name.
+pub fn git_address(url: &str, revision: Option<&str>, subdirectory: Option<&str>) -> String {
+    let url = url.trim_start_matches("git+");
+    let url = if url.contains("://") { url.to_owned() } else { format!("ssh://{}", url.replacen(':', "/", 1)) };
+    let revision = revision.map(|revision| format!("@{revision}")).unwrap_or_default();
+    let subdirectory = subdirectory.map(|dir| format!("#subdirectory={dir}")).unwrap_or_default();
+    format!(" @ git+{url}{revision}{subdirectory}")
+}
+
 fn options(words: &[impl AsRef<str>], dir: &str, cwd: &str) -> Vec<Install> {
     let mut installs = Vec::new();
     let mut words = words.iter().map(AsRef::as_ref);
@@ -111,6 +120,10 @@ fn target(text: &str, cwd: &str) -> Result<Option<Install>, String> {
     if place.contains("://") && !place.starts_with("file:") {
         let text = if named.is_some() { text.to_owned() } else { name_address(text) };
         return requirement(&text).map(|found| Some(Install::Requirement(found)));
+    }
+    // In conda, `pip freeze` gives the folder that each package was built in.
+    if named.is_some() && place.starts_with("file:///") && !place.contains("${PROJECT_ROOT}") {
+        return requirement(name).map(|found| Some(Install::Requirement(found)));
     }
     if ARCHIVES.iter().any(|suffix| place.ends_with(suffix)) {
         return Ok(None);

@@ -51,7 +51,8 @@ impl File<'_> {
     fn table(&self, table: DeTable, depth: usize) -> Data {
         let mut entries: Vec<_> = table.into_iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
-        let entry = |(key, value): (Spanned<std::borrow::Cow<str>>, _)| (key.into_inner().into(), self.value(value, depth));
+        let entry =
+            |(key, value): (Spanned<std::borrow::Cow<str>>, _)| (key.into_inner().into(), self.value(value, depth));
         Data::Table(entries.into_iter().map(entry).collect())
     }
 

@@ -138,7 +138,11 @@ impl Tree {
         } else {
             // libgit2 lets one thread at a time read through a handle.
             let open = || git_dir.and_then(|dir| Repository::open_bare(dir).ok());
-            files.par_iter().with_min_len(FILES_PER_THREAD).map_init(open, |repo, file| one(repo.as_ref(), file)).collect()
+            files
+                .par_iter()
+                .with_min_len(FILES_PER_THREAD)
+                .map_init(open, |repo, file| one(repo.as_ref(), file))
+                .collect()
         };
         paths.iter().zip(results).map(|(path, result)| self.noting(path, result).flatten()).collect()
     }
@@ -171,7 +175,9 @@ impl Tree {
     /// Fails if a file was asked for that the clone lacks: the evidence would be wrong in silence.
     pub fn check_complete(&self) -> Result<()> {
         match self.absent.take() {
-            Some(path) => Err(Error::input(format!("the clone lacks the content of {path} at this commit"), FETCH_HINT)),
+            Some(path) => {
+                Err(Error::input(format!("the clone lacks the content of {path} at this commit"), FETCH_HINT))
+            }
             None => Ok(()),
         }
     }

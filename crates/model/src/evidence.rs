@@ -196,7 +196,7 @@ pub struct TestConfig {
     pub pytest_options: BTreeMap<String, Cited<Vec<String>>>,
     pub pytest_minversion: Option<Cited<Version>>,
     pub nose: Option<Source>,
-    /// setuptools' `test_suite`.
+    /// setuptools' `test_suite`. A `test` command of the project's own counts as `pytest` or `nose.collector`.
     pub test_suite: Option<Cited<String>>,
     /// A dotted module that holds Django settings for the tests.
     pub django_settings: Option<Cited<String>>,

@@ -72,7 +72,7 @@ impl Machine<'_> {
             "platform.python_implementation" => Data::text("CPython"),
             "platform.python_version" => return self.constant("sys.version", &call.at),
             "sys.exit" | "exit" => {
-                self.raised = Some(call.at.clone());
+                self.raise(call.at.clone());
                 Data::None
             }
             _ => return None,

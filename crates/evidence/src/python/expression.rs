@@ -12,7 +12,8 @@ use super::{files, methods, operators};
 impl Machine<'_> {
     pub(super) fn evaluate(&mut self, expr: &Expr) -> Value {
         let at = self.at(expr.line);
-        let value = self.nested(|machine| machine.work_out(expr, &at)).flatten().unwrap_or_else(|| Data::Unknown.at(&at));
+        let value =
+            self.nested(|machine| machine.work_out(expr, &at)).flatten().unwrap_or_else(|| Data::Unknown.at(&at));
         self.charge(&value);
         value
     }

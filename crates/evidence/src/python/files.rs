@@ -59,7 +59,9 @@ impl Machine<'_> {
             "join" | "pathlib.Path" | "pathlib.PurePath" => Data::text(joined(call)?),
             "dirname" => Data::text(parent(call.text(0)?)),
             "basename" => Data::text(path::name(call.text(0)?)),
-            "split" => Data::list([parent, path::name].map(|part| Data::text(part(call.text(0).unwrap_or(""))).at(&call.at))),
+            "split" => {
+                Data::list([parent, path::name].map(|part| Data::text(part(call.text(0).unwrap_or(""))).at(&call.at)))
+            }
             "abspath" | "realpath" | "normpath" => return self.path_method(first?, "resolve", call),
             "exists" | "isfile" | "isdir" => return self.path_method(first?, "exists", call),
             "os.getcwd" | "pathlib.Path.cwd" => Data::text(absolute(&self.dir)),
@@ -69,7 +71,9 @@ impl Machine<'_> {
                 let file = call.text(0).and_then(|text| self.open(text));
                 let lines = file.as_ref().or(first)?;
                 let lines = lines.iterate().or_else(|| Some(lines.pieces(lines.as_str()?, lines.as_str()?.lines())))?;
-                Data::list(lines.into_iter().filter(|line| line.as_str().is_none_or(|l| !pip::without_comment(l).is_empty())))
+                Data::list(
+                    lines.into_iter().filter(|line| line.as_str().is_none_or(|l| !pip::without_comment(l).is_empty())),
+                )
             }
             _ => return None,
         };

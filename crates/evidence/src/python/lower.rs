@@ -72,10 +72,11 @@ impl<'a> Lower<'a> {
             }
             "import_statement" | "import_from_statement" => Statement::Import(self.imports(node)),
             "if_statement" => {
-                let branches = [node].into_iter().chain(fields(node, "alternative")).map(|branch| match branch.kind() {
-                    "else_clause" => (Expr { line: line(branch), kind: Kind::Bool(true) }, self.body(branch)),
-                    _ => (self.field(branch, "condition"), self.body(branch)),
-                });
+                let branches =
+                    [node].into_iter().chain(fields(node, "alternative")).map(|branch| match branch.kind() {
+                        "else_clause" => (Expr { line: line(branch), kind: Kind::Bool(true) }, self.body(branch)),
+                        _ => (self.field(branch, "condition"), self.body(branch)),
+                    });
                 Statement::If(branches.collect())
             }
             "for_statement" => Statement::For(self.field(node, "left"), self.field(node, "right"), self.body(node)),
@@ -204,7 +205,9 @@ impl<'a> Lower<'a> {
                 }
                 Kind::Comprehension(body, node.kind() == "dictionary_comprehension")
             }
-            "lambda" => Kind::Lambda(self.definition(node, Vec::new(), vec![Statement::Return(self.field(node, "body"))])),
+            "lambda" => {
+                Kind::Lambda(self.definition(node, Vec::new(), vec![Statement::Return(self.field(node, "body"))]))
+            }
             _ => return None,
         })
     }

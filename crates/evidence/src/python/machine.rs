@@ -42,6 +42,7 @@ pub struct Machine<'t> {
     /// An exception on its way to a handler.
     pub(super) raised: Option<Source>,
     pub(super) asked_version: bool,
+    ignores_exits: bool,
     steps: usize,
     nesting: usize,
 }
@@ -63,6 +64,7 @@ impl<'t> Machine<'t> {
             yielded: Vec::new(),
             raised: None,
             asked_version: false,
+            ignores_exits: false,
             steps: 0,
             nesting: 0,
         }
@@ -73,10 +75,21 @@ impl<'t> Machine<'t> {
         Self { parsed: self.parsed, ..Self::new(self.tree, python) }
     }
 
+    /// A machine that goes on past `raise` and `sys.exit`.
+    pub fn ignoring_exits(self) -> Self {
+        Self { ignores_exits: true, ..self }
+    }
+
+    pub(super) fn raise(&mut self, at: Source) {
+        self.raised = Some(at).filter(|_| !self.ignores_exits);
+    }
+
     /// Follows a script's top level as `__main__`, from its own folder.
     pub fn run(&mut self, script: &str) {
         self.dir = path::parent(script).to_owned();
-        if let Some((statements, error)) = self.parsed.get(script).is_none().then(|| syntax::read(self.tree, script)).flatten() {
+        if let Some((statements, error)) =
+            self.parsed.get(script).is_none().then(|| syntax::read(self.tree, script)).flatten()
+        {
             if let Some(line) = error {
                 self.tree.warn(Source::new(script, line), "malformed Python".to_owned());
             }
@@ -212,7 +225,8 @@ impl<'t> Machine<'t> {
     pub(super) fn variables_of(&mut self, file: &str) -> Vec<(String, Value)> {
         let Some(scope) = self.load(file, "") else { return Vec::new() };
         self.raised = None;
-        let variables = self.scopes[scope].variables.iter().filter(|(name, _)| *name != "__name__" && *name != "__file__");
+        let variables =
+            self.scopes[scope].variables.iter().filter(|(name, _)| *name != "__name__" && *name != "__file__");
         let mut variables: Vec<_> = variables.map(|(name, value)| (name.clone(), value.clone())).collect();
         variables.sort_by(|a, b| a.0.cmp(&b.0));
         self.steps += variables.len();

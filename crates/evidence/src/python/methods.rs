@@ -47,7 +47,8 @@ pub fn changed(object: &Value, method: &str, call: &Call) -> Option<Data> {
 
 /// The entries that the arguments of `dict` or `update` give.
 pub fn dictionary_arguments(call: &Call) -> Vec<(Value, Value)> {
-    let given = call.args.iter().flat_map(|arg| arg.entries().iter().cloned().chain(arg.items().iter().filter_map(pair)));
+    let given =
+        call.args.iter().flat_map(|arg| arg.entries().iter().cloned().chain(arg.items().iter().filter_map(pair)));
     given.chain(super::builtins::keywords_as_dict(call).at(&call.at).entries().iter().cloned()).collect()
 }
 

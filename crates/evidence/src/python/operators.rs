@@ -13,7 +13,9 @@ pub fn binary(operator: &str, left: &Value, right: &Value) -> Option<Data> {
         ("+", Data::Int(a), Data::Int(b)) => Data::Int(a.checked_add(*b)?),
         ("-", Data::Int(a), Data::Int(b)) => Data::Int(a.checked_sub(*b)?),
         ("|", Data::Dict(a), Data::Dict(b)) => Data::dict(a.iter().chain(b.iter()).cloned()),
-        ("+" | "|", Data::List(_), _) | ("+" | "|", _, Data::List(_)) => Data::list([items(left), items(right)].concat()),
+        ("+" | "|", Data::List(_), _) | ("+" | "|", _, Data::List(_)) => {
+            Data::list([items(left), items(right)].concat())
+        }
         ("-", Data::List(a), Data::List(b)) => {
             let taken: std::collections::HashSet<_> = b.iter().filter_map(Value::as_str).collect();
             Data::list(a.iter().filter(|item| item.as_str().is_none_or(|text| !taken.contains(text))).cloned())
@@ -81,7 +83,9 @@ pub fn pair(value: &Value) -> Option<(Value, Value)> {
 
 pub fn index(object: &Value, key: &Value) -> Option<Value> {
     match &object.data {
-        Data::Dict(entries) => entries.iter().find(|(known, _)| equal(known, key) == Some(true)).map(|entry| entry.1.clone()),
+        Data::Dict(entries) => {
+            entries.iter().find(|(known, _)| equal(known, key) == Some(true)).map(|entry| entry.1.clone())
+        }
         Data::List(items) => items.get(position(key.as_int()?, items.len())).cloned(),
         Data::Str(text) => {
             let letter = text.chars().nth(position(key.as_int()?, text.chars().count()))?;

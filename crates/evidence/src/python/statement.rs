@@ -57,7 +57,7 @@ impl Machine<'_> {
                 let value = self.evaluate(expr);
                 self.yielded.push(value);
             }
-            Statement::Raise(line) => self.raised = Some(self.at(*line)),
+            Statement::Raise(line) => self.raise(self.at(*line)),
             Statement::Break => return Flow::Break,
             Statement::Continue => return Flow::Continue,
         }
@@ -121,7 +121,12 @@ impl Machine<'_> {
             }
         });
         let decorators = decorators.collect();
-        Rc::new(Function { definition: definition.clone(), at: self.at(definition.line), decorators, scope: self.scope })
+        Rc::new(Function {
+            definition: definition.clone(),
+            at: self.at(definition.line),
+            decorators,
+            scope: self.scope,
+        })
     }
 
     fn assign(&mut self, target: &Expr, value: Value) {

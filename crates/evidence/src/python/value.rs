@@ -106,7 +106,9 @@ impl Data {
         match &self {
             Self::List(items) => items.iter().for_each(hold),
             Self::Dict(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(hold),
-            Self::Call(call) => call.args.iter().chain(call.keywords.iter().map(|(_, value)| value)).for_each(&mut hold),
+            Self::Call(call) => {
+                call.args.iter().chain(call.keywords.iter().map(|(_, value)| value)).for_each(&mut hold)
+            }
             Self::Str(text) | Self::File(text) | Self::Symbol(text) => weight += text.len(),
             _ => {}
         }
