@@ -58,7 +58,7 @@ pub enum Edit {
     AddNamesake {
         module: String,
     },
-    /// Stop asking for distributions that the suite can do without.
+    /// Stop asking for, and stop limiting, packages that the suite can do without.
     Drop(Vec<Name>),
     Extra {
         dir: String,
