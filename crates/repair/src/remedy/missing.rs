@@ -23,11 +23,14 @@ pub(super) fn module(attempt: &Attempt, reported: &str, place: Place) -> Vec<Edi
     if top.is_empty() || attempt.is_own_module(module) && (attempt.is_build() || module != top) {
         return Vec::new();
     }
-    if MODULES.since(module).or(MODULES.until(module)).is_some() {
+    let (since, until) = (MODULES.since(module), MODULES.until(module));
+    if since.or(until).is_some() {
         if place.was_handled() {
             return Vec::new();
         }
-        let backport = attempt.curated(module).and_then(|name| install(attempt, &name));
+        let python = attempt.python();
+        let is_absent = since.is_some_and(|first| python < first) || until.is_some_and(|last| python > last);
+        let backport = attempt.curated(module).filter(|_| is_absent).and_then(|name| install(attempt, &name));
         return backport.into_iter().chain(interpreter::with_name(attempt, module)).collect();
     }
     let provider = provider(attempt, module).filter(|_| !attempt.is_own_module(module));
