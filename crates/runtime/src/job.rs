@@ -16,13 +16,13 @@ pub(crate) const HOSTNAME: &str = "envbuild";
 
 /// One command in one container. It has no network but its own loopback.
 #[derive(Clone, Debug)]
-pub struct Job {
+pub struct Job<Root = Layer> {
     /// The root file system, which the job cannot write.
-    pub root: Layer,
-    /// Mounted in order. `TESTBED`, `PREFIX`, `/opt/envbuild` and `/envbuild/{in,out,src}` always exist.
+    pub root: Root,
+    /// Of two at one place the later counts. `TESTBED`, `PREFIX`, `/opt/envbuild` and `/envbuild/{in,out,src}` always exist.
     pub mounts: Vec<Mount>,
     pub argv: Vec<String>,
-    /// Set on top of `PATH`, `HOME`, `USER`, `LOGNAME`, `HOSTNAME` and `LANG`. Nothing comes from the host.
+    /// Set on top of `PATH`, `HOME`, `USER`, `LOGNAME`, `HOSTNAME`, `PWD` and `LANG`. Nothing comes from the host.
     pub variables: BTreeMap<String, String>,
     pub cwd: String,
     pub limits: Limits,
@@ -77,9 +77,9 @@ pub struct Exit {
     pub limit: Option<String>,
 }
 
-impl Job {
+impl<Root> Job<Root> {
     /// A job that starts in `/`, with the default limits and the caller's own streams.
-    pub fn new(root: Layer, argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn new(root: Root, argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             root,
             mounts: Vec::new(),
@@ -89,13 +89,6 @@ impl Job {
             limits: Limits::default(),
             output: Output::Inherit,
         }
-    }
-
-    /// Every variable that the job sees.
-    pub(crate) fn environment(&self) -> BTreeMap<&str, &str> {
-        let defaults =
-            [("PATH", PATH), ("HOME", HOME), ("USER", USER), ("LOGNAME", USER), ("HOSTNAME", HOSTNAME), ("LANG", "C.UTF-8")];
-        defaults.into_iter().chain(self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()))).collect()
     }
 
     /// Refuses what no process can be given. These texts may come from a repository.
@@ -111,6 +104,25 @@ impl Job {
             Some(text) => Err(Error::build(format!("{text:?} holds a null character, which no program can take"))),
             None => Ok(()),
         }
+    }
+}
+
+impl Mount {
+    pub(crate) fn target(&self) -> &str {
+        let (Self::ReadOnly { to, .. } | Self::Writable { to, .. } | Self::Overlay { to, .. }) = self;
+        to
+    }
+}
+
+impl Limits {
+    /// Where the kernel refuses to fork: enough above `processes` that a runaway is seen to pass the limit.
+    pub(crate) fn process_ceiling(&self) -> u64 {
+        self.processes.saturating_add(self.processes / 4 + 16)
+    }
+
+    /// The size of `/dev/shm`.
+    pub(crate) fn shared_memory(&self) -> u64 {
+        (self.memory / 2).max(1 << 20)
     }
 }
 
