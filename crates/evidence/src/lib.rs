@@ -14,6 +14,8 @@ mod requirements;
 mod tag;
 mod test_config;
 pub mod testing;
+#[cfg(test)]
+mod tests;
 mod toml_file;
 mod tree;
 mod versions;

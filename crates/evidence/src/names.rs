@@ -50,7 +50,10 @@ pub fn is_test_folder(folder: &str) -> bool {
 }
 
 pub fn is_stray_folder(folder: &str) -> bool {
-    NAMES.stray_folders.has_folder(folder) || folder.starts_with('.') || folder.contains("{{")
+    NAMES.stray_folders.has_folder(folder)
+        || folder.starts_with('.')
+        || folder.contains("{{")
+        || folder.starts_with("example")
 }
 
 pub fn in_test_folder(file: &str) -> bool {

@@ -188,18 +188,24 @@ enum Unread {
     Because(String),
 }
 
+impl From<git2::Error> for Unread {
+    fn from(error: git2::Error) -> Self {
+        if error.code() == ErrorCode::NotFound { Self::Absent } else { Self::Because(error.message().to_owned()) }
+    }
+}
+
 fn load<T>(repo: Option<&Repository>, content: &Content, read: impl FnOnce(&[u8]) -> T) -> Result<T, Unread> {
-    let limited = |bytes: &[u8]| match bytes.len() {
-        0..=MAX_FILE_BYTES => Ok(read(bytes)),
+    let refuse = |size: usize| match size {
+        0..=MAX_FILE_BYTES => Ok(()),
         _ => Err(Unread::Because(format!("it is over {} MiB", MAX_FILE_BYTES >> 20))),
     };
     match content {
-        Content::Inline(bytes) => limited(bytes),
-        Content::File(id) | Content::Link(id) => match repo.ok_or(Unread::Absent)?.find_blob(*id) {
-            Ok(blob) => limited(blob.content()),
-            Err(error) if error.code() == ErrorCode::NotFound => Err(Unread::Absent),
-            Err(error) => Err(Unread::Because(error.message().to_owned())),
-        },
+        Content::Inline(bytes) => refuse(bytes.len()).map(|()| read(bytes)),
+        Content::File(id) | Content::Link(id) => {
+            let objects = repo.ok_or(Unread::Absent)?.odb()?;
+            refuse(objects.read_header(*id)?.0)?;
+            Ok(read(objects.read(*id)?.data()))
+        }
     }
 }
 

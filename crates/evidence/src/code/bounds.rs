@@ -50,7 +50,7 @@ impl Survey<'_> {
         let popular = importers.into_iter().filter(|(_, count)| count * SHARE >= tests.len()).map(|(file, _)| file);
         let own =
             modules.iter().flat_map(|module| self.roots.iter().filter_map(|root| module_in(self.tree, root, module)));
-        let mut pending: Vec<_> = popular.chain(own.filter(|_| modules.len() == 1)).collect();
+        let mut pending: Vec<_> = popular.chain(own).collect();
         let mut certain = BTreeMap::new();
         while let Some(next) = pending.pop() {
             if let Some((file, scan)) = self.product.get_key_value(next.as_str())

@@ -89,7 +89,8 @@ fn is_script(tree: &Tree, file: &str, home: &str) -> bool {
     (is_named || is_at_top) && {
         // A module of tests, or a library's runner, may have the same name.
         let text = tree.text(file).unwrap_or_default();
-        let holds_tests = text.contains("def test") && (text.contains("TestCase") || text.contains("assert"));
+        let holds_tests =
+            text.contains("def test") && (text.contains("TestCase):") || is_at_top && text.contains("assert"));
         !holds_tests
             && (text.contains("__main__")
                 || text.lines().next().is_some_and(|line| line.starts_with("#!") && line.contains("python")))

@@ -174,24 +174,20 @@ impl<'t> Survey<'t> {
     }
 
     /// The module that the tests' own set-up names, or else a settings module that lies among them.
+    /// What lies deeper belongs to a sample site that some test starts for itself.
     fn django_settings(&self) -> Option<Cited<String>> {
         if self.local.contains("django") {
             return None;
         }
-        let mut setups = self
-            .tests
-            .iter()
-            .filter(|(file, _)| !names::looks_like_test(file) || NAMES.test_scripts.has(path::name(file)));
-        let named = setups.find_map(|(file, scan)| {
+        let within = |depth| self.tests.iter().filter(move |(file, _)| path::folders(file).count() <= depth);
+        let named = within(1).filter(|(file, _)| !names::looks_like_test(file)).find_map(|(file, scan)| {
             scan.django_settings.clone().map(|(module, line)| Source::new(*file, line).cite(module))
         });
         named.or_else(|| {
-            let (file, _) = self.tests.iter().find(|(_, scan)| scan.is_django_settings)?;
+            let (file, _) = within(2).find(|(_, scan)| scan.is_django_settings)?;
             let inner = self.roots.iter().find_map(|root| path::within(file, root))?;
-            Some(
-                Source::new(*file, 1)
-                    .cite(inner.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".")),
-            )
+            let module = inner.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".");
+            Some(Source::new(*file, 1).cite(module))
         })
     }
 }

@@ -61,6 +61,7 @@ impl<'t> Draft<'t> {
         draft.find_native_parts();
         let asks_git = draft.build_tools().any(|tool| NAMES.git_versioners.has(tool.value.name().as_str()));
         draft.package.version_from_git |= asks_git;
+        draft.find_name();
         draft.find_version();
         draft
     }

@@ -31,17 +31,24 @@ fn is_product(module: &str) -> bool {
 }
 
 impl Draft<'_> {
-    /// What the files state, else the module named after the distribution, else the packages that are there.
+    /// The module named after the distribution and those that the files state, else the packages that are there.
     pub(super) fn find_modules(&mut self) {
         let usual = USUAL_ROOTS.iter().filter_map(|root| self.resolve(root));
         let mut seen = BTreeSet::new();
         let roots = self.stated_roots.iter().take(MAX_STATED_ROOTS).cloned().chain(usual);
         let roots: Vec<_> = roots.filter(|root| seen.insert(root.clone())).collect();
-        let ways: [fn(&Self, &str) -> Vec<String>; 3] = [Self::stated_in, Self::namesake_in, Self::packages_in];
+        let ways: [fn(&Self, &str) -> Vec<String>; 2] = [Self::named_in, Self::packages_in];
         let mut found = ways.iter().flat_map(|way| roots.iter().map(|root| (root, way(self, root))));
         if let Some((root, modules)) = found.find(|(_, modules)| !modules.is_empty()) {
             (self.package.import_roots, self.package.modules) = (vec![root.clone()], modules);
         }
+    }
+
+    /// Beside a namesake, a lone file is a launcher or a shim.
+    fn named_in(&self, root: &str) -> Vec<String> {
+        let Some(namesake) = self.namesake_in(root) else { return self.stated_in(root) };
+        let is_other_package = |module: &String| *module != namesake && self.tree.has_dir(&path::child(root, module));
+        [namesake.clone()].into_iter().chain(self.stated_in(root).into_iter().filter(is_other_package)).collect()
     }
 
     fn stated_in(&self, root: &str) -> Vec<String> {
@@ -54,13 +61,13 @@ impl Draft<'_> {
         modules.into_iter().map(str::to_owned).collect()
     }
 
-    fn namesake_in(&self, root: &str) -> Vec<String> {
-        let Some(name) = self.package.name.as_ref().map(|name| &name.value) else { return Vec::new() };
+    fn namesake_in(&self, root: &str) -> Option<String> {
+        let name = &self.package.name.as_ref()?.value;
         let plain = top_level_modules(self.tree, root).into_iter().filter(|module| Name::new(module) == *name);
         // `zope.interface` lies in a namespace.
         let nested = [name.as_str().replace('-', "."), name.as_str().replacen('-', ".", 1).replace('-', "_")];
         let mut modules = plain.map(str::to_owned).chain(nested);
-        modules.find(|module| module_in(self.tree, root, module).is_some()).into_iter().collect()
+        modules.find(|module| module_in(self.tree, root, module).is_some())
     }
 
     fn packages_in(&self, root: &str) -> Vec<String> {

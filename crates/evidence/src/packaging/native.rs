@@ -27,10 +27,11 @@ impl Draft<'_> {
         for language in tools.collect::<Vec<_>>() {
             self.compiles(language.value, &language.at);
         }
-        if self.package.native.is_empty() && !self.may_compile {
+        let tree = self.tree;
+        let may_compile = self.may_compile || !self.package.native.is_empty();
+        if !may_compile && !tree.has(&self.file("setup.py")) {
             return;
         }
-        let tree = self.tree;
         let homes = self
             .package
             .import_roots
@@ -39,9 +40,9 @@ impl Draft<'_> {
         for home in homes.chain([self.file("src")]).collect::<Vec<_>>() {
             for file in tree.under(&home) {
                 let language = match file.rsplit('.').next() {
-                    Some("c" | "cc" | "cpp") => Language::C,
+                    Some("c" | "cc" | "cpp") if may_compile => Language::C,
                     Some("pyx") => Language::Cython,
-                    Some("f" | "f90") => Language::Fortran,
+                    Some("f" | "f90") if may_compile => Language::Fortran,
                     _ => continue,
                 };
                 if !names::in_test_folder(file) && !names::is_stray(file) {

@@ -1,4 +1,4 @@
-//! A package's own version, where its packaging only points at it.
+//! A package's own name and version, where its packaging only points at them.
 
 use envbuild_model::{Cited, Source};
 
@@ -26,6 +26,19 @@ impl Draft<'_> {
             files.into_iter().find_map(|file| self.version_in_source(&file))
         };
         self.set_version(version);
+    }
+
+    /// A `setup.py` that picks its name out of the source finds it in `__title__`.
+    pub(super) fn find_name(&mut self) {
+        let package = &self.package;
+        let ([root], [module], None) = (&package.import_roots[..], &package.modules[..], &package.name) else { return };
+        let title = MODULES.iter().find_map(|suffix| {
+            let file = module_in(self.tree, root, &format!("{module}{suffix}"))?;
+            let text = self.tree.text(&file)?;
+            let (number, line) = (1..).zip(text.lines()).find(|(_, line)| line.starts_with("__title__"))?;
+            Some(Source::new(file, number).cite(line.split(['"', '\'']).nth(1)?.to_owned()))
+        });
+        self.set_name(title);
     }
 
     /// A line such as `__version__ = "1.2"` or `VERSION = (1, 2, 0, "final")`.

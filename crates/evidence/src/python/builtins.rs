@@ -48,6 +48,7 @@ impl Machine<'_> {
             "list" | "tuple" | "set" | "frozenset" | "sorted" | "iter" => {
                 Data::list(first.map_or(Some(Vec::new()), Value::iterate)?)
             }
+            "collections.defaultdict" => Data::dict([]),
             "copy.copy" | "copy.deepcopy" | "textwrap.dedent" => return first.cloned(),
             "str" => return Some(Data::text(first?.display()?).at(&first?.at)),
             "str.strip" => return methods::result(first?, "strip", &Call::default()),

@@ -87,14 +87,6 @@ impl<'t> Machine<'t> {
     /// Follows a script's top level as `__main__`, from its own folder.
     pub fn run(&mut self, script: &str) {
         self.dir = path::parent(script).to_owned();
-        if let Some((statements, error)) =
-            self.parsed.get(script).is_none().then(|| syntax::read(self.tree, script)).flatten()
-        {
-            if let Some(line) = error {
-                self.tree.warn(Source::new(script, line), "malformed Python".to_owned());
-            }
-            self.parsed.insert(script.to_owned(), Some(statements.into()));
-        }
         self.scope = self.load(script, "__main__").unwrap_or(0);
         if self.steps > MAX_STEPS {
             self.tree.gap(Source::new(script, 1), format!("followed for {MAX_STEPS} steps only"));
@@ -208,7 +200,7 @@ impl<'t> Machine<'t> {
             return Some(*scope);
         }
         if !self.parsed.contains_key(file) && self.parsed.len() < MAX_MODULES {
-            self.parsed.insert(file.to_owned(), syntax::read(self.tree, file).map(|(statements, _)| statements.into()));
+            self.parsed.insert(file.to_owned(), syntax::read(self.tree, file).map(Rc::from));
         }
         let statements = self.parsed.get(file)?.clone()?;
         let scope = self.new_scope(None, file.into());

@@ -87,8 +87,8 @@ pub enum Kind {
     Other,
 }
 
-/// The statements of a file, and the line of its first syntax error. `None` where there is no such file.
-pub fn read(tree: &Tree, path: &str) -> Option<(Vec<Statement>, Option<u32>)> {
+/// The statements of a file. A syntax error is a warning. `None` where there is no such file.
+pub fn read(tree: &Tree, path: &str) -> Option<Vec<Statement>> {
     let text = tree.text(path)?;
     if text.len() > MAX_BYTES {
         tree.warn(Source::new(path, 1), format!("not read: the script is over {} KiB", MAX_BYTES >> 10));
@@ -98,7 +98,10 @@ pub fn read(tree: &Tree, path: &str) -> Option<(Vec<Statement>, Option<u32>)> {
     parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok()?;
     let parsed = parser.parse(&text, None)?;
     let root = parsed.root_node();
-    Some((super::lower::Lower { text: &text, room: MAX_DEPTH }.block(Some(root)), first_error(root)))
+    if let Some(line) = first_error(root) {
+        tree.warn(Source::new(path, line), "malformed Python".to_owned());
+    }
+    Some(super::lower::Lower { text: &text, room: MAX_DEPTH }.block(Some(root)))
 }
 
 fn first_error(root: Node) -> Option<u32> {
