@@ -19,6 +19,8 @@ const ANY_PYTHON: Minor = Minor(3, 9);
 pub(crate) struct Candidate<'a> {
     pub job: &'a Job,
     pub fullness: Fullness,
+    /// Whether it installs anything for the tests' sake, as far as could be read.
+    installs: bool,
     /// The versions that it holds distributions to.
     caps: BTreeMap<Name, Version>,
 }
@@ -57,7 +59,7 @@ pub(crate) fn candidates<'a>(layout: &Layout<'a>, as_of: Date) -> Vec<Candidate<
             let plain = !packages::is_variant(&job.name) && wanted.requirements().all(|wanted| wanted.url().is_none());
             let fullness = Fullness { whole, plain, distributions: wanted.weight() };
             let caps = wanted.requirements().filter_map(|wanted| Some((wanted.name().clone(), packages::cap(wanted)?)));
-            Candidate { job, fullness, caps: caps.collect() }
+            Candidate { job, fullness, installs: wanted.adds_to_project(), caps: caps.collect() }
         })
         .collect()
 }
@@ -65,9 +67,10 @@ pub(crate) fn candidates<'a>(layout: &Layout<'a>, as_of: Date) -> Vec<Candidate<
 /// The fullest job for an interpreter: CI's before a task's, and failing both, that of the nearest version.
 pub(crate) fn best<'a>(candidates: &[Candidate<'a>], python: Minor) -> Option<&'a Job> {
     let merit = |candidate: &Candidate| {
-        let distance = candidate.job.python.as_ref().map_or(0, |named| (place(named.value) - place(python)).abs());
+        let distance = candidate.job.python.as_ref().map(|named| (place(named.value) - place(python)).abs());
         let Fullness { whole, plain, distributions } = candidate.fullness;
-        (distributions > 0, whole, Reverse(distance), plain, candidate.job.ci, distributions)
+        let job = candidate.job;
+        (candidate.installs, whole, Reverse(distance.unwrap_or(0)), plain, job.ci, distance.is_some(), distributions)
     };
     let better = |one: &Candidate, other: &Candidate| {
         merit(one).cmp(&merit(other)).then_with(|| older_caps(other, one).cmp(&older_caps(one, other))).is_gt()

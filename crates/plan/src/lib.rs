@@ -11,7 +11,7 @@ mod suite;
 mod variables;
 
 use envbuild_model::evidence::{Evidence, Job};
-use envbuild_model::plan::{Plan, Service, Setup};
+use envbuild_model::plan::{Plan, Service, ServiceKind, Setup};
 use envbuild_model::{Date, Minor, Result};
 
 use crate::notes::Notes;
@@ -77,6 +77,11 @@ fn services(job: &Job, notes: &mut Notes) -> Vec<Service> {
             notes.cite(&service.at, format!("the tests run beside {}", render::service_name(service.value.kind)));
             services.push(service.value.clone());
         }
+    }
+    if let Some(address) = job.variables.get("HTTPBIN_URL") {
+        notes.cite(&address.at, "the tests take the address of httpbin, which is then served on loopback");
+        services.retain(|known| known.kind != ServiceKind::Httpbin);
+        services.push(ServiceKind::Httpbin.into());
     }
     services
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use envbuild_model::TESTBED;
 use envbuild_model::evidence::{Evidence, Job};
 use envbuild_model::plan::{Runner, TestCommand};
+use envbuild_model::{Cited, TESTBED};
 
 use crate::packages::{authority, has_password};
 use crate::suite::{TABLE, join};
@@ -20,8 +20,15 @@ pub(crate) fn decide(evidence: &Evidence, job: Option<&Job>, tests: &TestCommand
             variables.insert(name.clone(), value);
         }
     }
-    let needs_settings = tests.runner == Runner::Django && tests.program.first().is_some_and(|word| word == "-m");
-    if let Some(settings) = evidence.test_config.django_settings.as_ref().filter(|_| needs_settings) {
+    let is_needed = |settings: &&Cited<String>| match tests.runner {
+        Runner::Django => tests.program.first().is_some_and(|word| word == "-m"),
+        // A job, pytest's configuration and a conftest.py each see to it themselves.
+        Runner::Pytest => {
+            job.is_none() && settings.at.file.ends_with(".py") && !settings.at.file.ends_with("conftest.py")
+        }
+        _ => false,
+    };
+    if let Some(settings) = evidence.test_config.django_settings.as_ref().filter(is_needed) {
         variables.entry(DJANGO_SETTINGS.to_owned()).or_insert_with(|| settings.value.clone());
     }
     variables

@@ -27,7 +27,7 @@ fn find(adds: impl Fn(&Plugin) -> bool) -> Option<Name> {
 
 /// The plugin behind a word of pytest's command line, such as `--cov=pkg` or `-n4`.
 pub fn plugin_for_option(word: &str) -> Option<Name> {
-    let option = if word.starts_with("--") { word.split('=').next()? } else { word.get(..2)? };
+    let option = if word.starts_with("--") { word.split(['=', ' ']).next()? } else { word.get(..2)? };
     find(|plugin| plugin.options.has(option))
 }
 

@@ -11,7 +11,12 @@ use crate::notes::Notes;
 use crate::suite::is_stray;
 
 impl Wanted<'_> {
-    pub(super) fn add_plugins(&mut self, tests: &Reasoned<TestCommand>, notes: &mut Notes) {
+    pub(super) fn add_plugins(
+        &mut self,
+        tests: &Reasoned<TestCommand>,
+        is_loaded: impl Fn(&str) -> bool,
+        notes: &mut Notes,
+    ) {
         let evidence = self.context.evidence;
         for (key, setting) in &evidence.test_config.pytest_options {
             match key.as_str() {
@@ -35,7 +40,7 @@ impl Wanted<'_> {
         self.add_option_plugins(&tests.value.options, &tests.origin, notes);
         let marks = evidence.test_config.pytest_options.get("markers").map_or(&[][..], |marks| &marks.value);
         let is_own = |mark: &str| marks.iter().any(|word| word.split([':', '(']).next() == Some(mark));
-        for fixture in evidence.code.fixtures.iter().filter(|fixture| !is_stray(&fixture.at.file)) {
+        for fixture in evidence.code.fixtures.iter().filter(|fixture| is_loaded(&fixture.at.file)) {
             let mark = fixture.value.strip_prefix("mark.");
             // Projects register `asyncio` to quiet a warning, and still need the plugin to run the tests.
             if mark.is_none_or(|mark| mark == "asyncio" || !is_own(mark)) {

@@ -4,7 +4,7 @@ use envbuild_model::evidence::{Install, Package};
 use envbuild_model::{Cited, Name, Origin, Requirement, Source};
 
 use super::Wanted;
-use super::ranges::public;
+use super::ranges::{compatible, public};
 use super::table::{Purpose, TABLE, purpose};
 use crate::knowledge::debian_name;
 use crate::notes::Notes;
@@ -129,10 +129,16 @@ impl<'a> Wanted<'a> {
             self.add_project(place, requirement.extras(), notes);
         } else if TABLE.foreign.has(name.as_str()) {
             notes.warn(at, format!("{name} is dropped: it belongs to another system"));
-        } else if requirement.url().is_some_and(|url| url.starts_with("file:") || super::has_password(url)) {
-            notes.warn(at, format!("the address of {name} is dropped: it is private to another machine"));
+        } else if requirement.url().is_some_and(super::has_password) {
+            notes.warn(at, format!("{name} is dropped: its address holds a login"));
+        } else if requirement.url().is_some_and(|url| url.starts_with("file:")) {
+            notes.warn(at, format!("the address of {name} is dropped: it is a path of another machine"));
             self.want(&Requirement::named(name), Origin::File(at.clone()), notes);
         } else if TABLE.tooling.has(name.as_str()) {
+            // A plugin may yet bring the tool, and then in the version that the project knew.
+            if super::cap(requirement).is_some() {
+                self.constrain(requirement, at);
+            }
             self.tooling.push(cited.clone());
         } else {
             self.want(requirement, Origin::File(at.clone()), notes);
@@ -142,7 +148,11 @@ impl<'a> Wanted<'a> {
     fn constrain(&mut self, requirement: &Requirement, at: &Source) {
         let usable = requirement.url().is_none() && self.own(requirement.name()).is_none();
         if usable && requirement.applies(self.context.python, &[]) {
-            self.constraints.push(at.cite(public(requirement)).into());
+            let limit = Requirement::new(requirement.name(), &[], public(requirement).specifiers());
+            // Of two limits that exclude each other the later wins.
+            let known = self.constraints.entry(limit.name().clone()).or_default();
+            known.retain(|old| old.value != limit && compatible(&old.value, &limit));
+            known.push(at.cite(limit).into());
         }
     }
 }

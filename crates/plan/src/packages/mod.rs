@@ -8,6 +8,8 @@ mod ranges;
 mod table;
 mod wanted;
 
+use std::collections::BTreeSet;
+
 use envbuild_model::evidence::{CommittedLock, Evidence, Job};
 use envbuild_model::plan::{Runner, Service, TestCommand};
 use envbuild_model::{Name, Origin, Reasoned, Requirement, Source};
@@ -19,6 +21,8 @@ use crate::Context;
 use crate::knowledge::{debian_packages, runner_distribution, service_distributions};
 use crate::notes::{Notes, list};
 use crate::suite::Layout;
+
+const INSTALLERS: [&str; 3] = ["pip", "setuptools", "wheel"];
 
 pub(crate) fn gather<'a>(
     context: Context<'a>,
@@ -34,7 +38,7 @@ pub(crate) fn gather<'a>(
         wanted.add_project(0, &[], notes);
     }
     let runner = runner_distribution(tests.value.runner);
-    let before = wanted.weight();
+    let before = wanted.requirements().count();
     if let Some(job) = job {
         wanted.install(&job.installs, notes);
         if job.tests.iter().any(|test| test.value.argv.iter().any(|word| word.ends_with("setup.py"))) {
@@ -42,44 +46,48 @@ pub(crate) fn gather<'a>(
         }
     }
     // A job that adds nothing, or not even its runner, relies on something that could not be read.
-    let has_runner = runner.as_ref().is_none_or(|runner| wanted.has(runner) || job.is_some_and(has_runner_built_in));
-    match job.filter(|_| has_runner && wanted.weight() > before) {
+    let has_runner = runner.as_ref().is_none_or(|runner| wanted.provides_runner(runner));
+    match job.filter(|_| has_runner && wanted.requirements().count() > before) {
         Some(job) => notes.cite(&job.at, format!("the fullest test job is {} `{}`", job.system, job.name)),
         None => {
             wanted.add_base_sets(notes);
             wanted.add_test_sets(notes);
         }
     }
-    let lists_nothing = evidence.packages.is_empty() && wanted.weight() <= 1;
+    let lists_nothing = evidence.packages.iter().all(|package| !package.buildable) && wanted.weight() <= 1;
 
     if let Some(runner) = &runner {
         wanted.need(runner, Origin::Default("the test runner".into()), notes);
     }
+    let is_loaded = layout.loaded_by(&tests.value);
     if tests.value.runner == Runner::Pytest || wanted.has(&Name::new("pytest")) && runner.is_none() {
-        wanted.add_plugins(tests, notes);
+        wanted.add_plugins(tests, &is_loaded, notes);
     }
-    wanted.add_imports(layout.loaded_by(&tests.value), lists_nothing, notes);
+    wanted.add_imports(&is_loaded, lists_nothing, notes);
     for service in services {
         let origin = Origin::Default(format!("the {} service", crate::render::service_name(service.kind)));
         debian_packages(service.kind).into_iter().for_each(|package| wanted.add_system(package, origin.clone()));
-        service_distributions(service.kind).iter().for_each(|name| wanted.need(name, origin.clone(), notes));
+        for name in service_distributions(service.kind) {
+            wanted.want(&Requirement::named(&name), origin.clone(), notes);
+        }
     }
-    for installer in ["pip", "setuptools", "wheel"] {
+    for installer in INSTALLERS {
         wanted.need(&Name::new(installer), Origin::Default("in every environment".into()), notes);
     }
     if let Some(first) = wanted.tooling.first() {
-        let names: std::collections::BTreeSet<_> = wanted.tooling.iter().map(|tool| tool.value.name()).collect();
+        let names: BTreeSet<_> = wanted.tooling.iter().map(|tool| tool.value.name()).collect();
         notes.mention(&first.at, format!("left out as tooling: {}", list(names)));
     }
     wanted
 }
 
-/// Travis's machines came with pytest, nose and mock installed.
-fn has_runner_built_in(job: &Job) -> bool {
-    job.system.starts_with("Travis")
-}
-
 impl Wanted<'_> {
+    /// Whether a runner is asked for, outright or through one of its plugins.
+    fn provides_runner(&self, runner: &Name) -> bool {
+        let plugins = format!("{runner}-");
+        self.has(runner) || self.requirements().any(|wanted| wanted.name().as_str().starts_with(&plugins))
+    }
+
     /// `setup.py test` installs these by itself.
     fn add_tests_require(&mut self, notes: &mut Notes) {
         if !self.context.evidence.packages.is_empty() {

@@ -10,6 +10,7 @@ use crate::knowledge::{Words, load};
 #[derive(Deserialize)]
 pub(crate) struct Table {
     pub tooling: Words,
+    pub plumbing: Words,
     pub foreign: Words,
     pub rivals: Vec<Words>,
     pub build_imports: Words,

@@ -6,6 +6,7 @@ use envbuild_model::evidence::Package;
 use envbuild_model::plan::{Packages, Want};
 use envbuild_model::{Cited, Name, Origin, Reasoned, Requirement};
 
+use super::INSTALLERS;
 use super::ranges::{compatible, public};
 use super::table::TABLE;
 use crate::Context;
@@ -17,7 +18,7 @@ pub(crate) struct Wanted<'a> {
     pub projects: BTreeMap<usize, BTreeSet<Name>>,
     pub system: Vec<Reasoned<String>>,
     pub conda: Vec<Reasoned<String>>,
-    pub(super) constraints: Vec<Reasoned<Requirement>>,
+    pub(super) constraints: BTreeMap<Name, Vec<Reasoned<Requirement>>>,
     /// What the projects' metadata will require.
     pub(super) through_metadata: Vec<Cited<Requirement>>,
     /// Tools that were named and are left out.
@@ -36,7 +37,7 @@ impl<'a> Wanted<'a> {
             projects: BTreeMap::new(),
             system: Vec::new(),
             conda: Vec::new(),
-            constraints: Vec::new(),
+            constraints: BTreeMap::new(),
             through_metadata: Vec::new(),
             tooling: Vec::new(),
             taken: BTreeSet::new(),
@@ -55,10 +56,15 @@ impl<'a> Wanted<'a> {
         self.wants.iter().map(|want| &want.requirement).chain(self.through_metadata.iter().map(|cited| &cited.value))
     }
 
-    /// How many distributions and extras are asked for.
+    /// How many distributions are asked for, plumbing aside.
     pub fn weight(&self) -> usize {
-        let installers = ["pip", "setuptools", "wheel"];
-        self.names.keys().filter(|name| !installers.contains(&name.as_str())).count()
+        self.names.keys().filter(|name| !TABLE.plumbing.has(name.as_str())).count()
+    }
+
+    /// Whether anything is asked for beyond the projects themselves and the installers.
+    pub fn adds_to_project(&self) -> bool {
+        self.wants.iter().any(|want| !INSTALLERS.contains(&want.requirement.name().as_str()))
+            || self.projects.values().any(|extras| !extras.is_empty())
     }
 
     pub fn has(&self, name: &Name) -> bool {
@@ -137,7 +143,19 @@ impl<'a> Wanted<'a> {
                 }
             }
         }
+        for required in
+            self.wants.iter().map(|want| &want.requirement).chain(self.through_metadata.iter().map(|own| &own.value))
+        {
+            let Some(limits) = self.constraints.get_mut(required.name()) else { continue };
+            for limit in limits.extract_if(.., |limit| !compatible(&limit.value, required)) {
+                notes.conflict(format!(
+                    "{} allows only {}, but {required} is required: the latter wins",
+                    limit.origin, limit.value
+                ));
+            }
+        }
         let Self { wants, constraints, system, conda, .. } = self;
+        let constraints = constraints.into_values().flatten().collect();
         Packages { wants, constraints, pins, system, conda, ..Packages::default() }
     }
 }

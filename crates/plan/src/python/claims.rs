@@ -54,7 +54,7 @@ pub(super) fn read(evidence: &Evidence, jobs: &[Candidate]) -> Vec<Claim> {
         let Some(python) = &job.python else { continue };
         match &job.aside {
             None if job.tests.is_empty() => claims.push(Claim::new(python, Strength::Declared, "runs a job on")),
-            Some(why) if why.starts_with("runs on") => {
+            Some(why) if why.starts_with("runs on") || why.starts_with("tests minimum") => {
                 claims.push(Claim::new(python, Strength::Declared, "runs a job on"));
             }
             _ => {}
@@ -83,7 +83,7 @@ pub(super) fn standing(mut claims: Vec<Claim>, allowed: &Allowed, as_of: Date, n
     let mut reported = BTreeSet::new();
     claims.retain(|claim| {
         let Some(limit) = allowed.excluded_by(claim.python) else { return super::is_out(claim.python, as_of) };
-        if can_build(claim.python) && reported.insert(claim.python) {
+        if can_build(claim.python) && reported.insert(claim.at.file.clone()) {
             notes.conflict(format!("{} {}, but {} {}: the latter wins", claim.at, claim.fact(), limit.at, limit.value));
         }
         false

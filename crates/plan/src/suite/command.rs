@@ -7,6 +7,9 @@ use super::Layout;
 use super::arguments;
 use super::path::{join, relative, split};
 
+/// Front ends whose tests unittest runs as well.
+const DRIVE_UNITTEST: [&str; 7] = ["nose2", "green", "virtue", "stestr", "testr", "ostestr", "zope-testrunner"];
+
 /// A command of a job, without what only CI has a use for.
 #[derive(Clone)]
 pub(super) struct Parsed {
@@ -21,6 +24,9 @@ pub(super) fn parse(layout: &Layout, command: &Command) -> Option<Parsed> {
     let own = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect();
     let (runner, program, arguments): (Runner, Vec<String>, &[&str]) = match after_interpreter(&words) {
         ["-m", "django", "test", rest @ ..] => (Runner::Django, own(&["-m", "django", "test"]), rest),
+        ["-m", name, ..] | [name, ..] if DRIVE_UNITTEST.contains(name) => {
+            return Some(Parsed { command: bare(layout, Runner::Unittest), picked: false });
+        }
         ["-m", module, rest @ ..] => match known_runner(module) {
             Some(runner) => (runner, Vec::new(), rest),
             None if is_local(layout.evidence, module) => (Runner::Script, own(&["-m", module]), rest),
@@ -31,9 +37,7 @@ pub(super) fn parse(layout: &Layout, command: &Command) -> Option<Parsed> {
             ("django-admin" | "django-admin.py", ["test", rest @ ..]) => {
                 (Runner::Django, own(&["-m", "django", "test"]), rest)
             }
-            ("nose2" | "green" | "stestr" | "testr" | "ostestr" | "zope-testrunner", _) => {
-                return Some(Parsed { command: bare(layout, Runner::Unittest), picked: false });
-            }
+
             (name, _) => match known_runner(name) {
                 Some(runner) => (runner, Vec::new(), rest),
                 None => {
@@ -68,7 +72,7 @@ fn after_interpreter<'w>(words: &'w [&'w str]) -> &'w [&'w str] {
 fn known_runner(name: &str) -> Option<Runner> {
     match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-') {
         "pytest" | "py.test" => Some(Runner::Pytest),
-        "nosetests" | "nose" | "nose.core" if name != "nose2" => Some(Runner::Nose),
+        "nosetests" | "nose" | "nose.core" => Some(Runner::Nose),
         "unittest" | "unit" | "testtools.run" => Some(Runner::Unittest),
         "trial" | "twisted.trial" => Some(Runner::Trial),
         _ => None,
@@ -88,7 +92,7 @@ pub(super) fn bare(layout: &Layout, runner: Runner) -> TestCommand {
 /// The targets that make a runner take the whole suite.
 pub(super) fn whole_targets(layout: &Layout, runner: Runner, dir: &str) -> Vec<String> {
     match runner {
-        Runner::Pytest => layout.pytest_targets(dir),
+        Runner::Pytest => layout.pytest_targets(dir, &[]),
         Runner::Unittest | Runner::Trial => layout.roots(dir),
         Runner::Nose | Runner::Django | Runner::Sympy | Runner::Script => Vec::new(),
     }

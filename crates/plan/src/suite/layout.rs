@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use envbuild_model::evidence::Evidence;
 use envbuild_model::plan::{Runner, TestCommand};
 
-use super::path::{fits, join, relative, split};
+use super::path::{ancestors, fits, holds, join, relative, split};
 use super::table::TABLE;
 
 /// More targets than this are no longer a command that a person can read.
@@ -13,12 +13,12 @@ const MOST_TARGETS: usize = 200;
 
 /// Whether a file lies among examples, documents, vendored code or the like, and not within a folder of tests.
 pub(crate) fn is_stray(path: &str) -> bool {
-    let mut outer = split(path).0.split('/').take_while(|folder| !is_test_folder(folder));
-    outer.any(|folder| TABLE.stray.has(folder))
+    let outer = split(path).0.split('/').take_while(|folder| !is_test_folder(folder));
+    outer.enumerate().any(|(depth, folder)| TABLE.foreign.has(folder) || depth == 0 && TABLE.stray.has(folder))
 }
 
 fn is_test_folder(name: &str) -> bool {
-    ["test", "tests", "testing", "testsuite"].contains(&name)
+    ["test", "tests", "_tests", "testing", "testsuite"].contains(&name)
 }
 
 pub(crate) struct Layout<'a> {
@@ -74,10 +74,10 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Whether a folder of the checkout holds tests or a script that runs them.
+    /// Whether a folder of the checkout holds tests of the suite, or a script that runs them.
     pub fn is_known_folder(&self, dir: &str) -> bool {
-        let code = &self.evidence.code;
-        dir.is_empty() || code.test_files.iter().chain(&code.test_scripts).any(|file| relative(file, dir).is_some())
+        let scripts = self.evidence.code.test_scripts.iter().map(String::as_str).filter(|script| !is_stray(script));
+        dir.is_empty() || self.suite.iter().copied().chain(scripts).any(|file| relative(file, dir).is_some())
     }
 
     /// The paths that a target may stand for: itself, or a dotted name under any folder that is on the path.
@@ -113,33 +113,30 @@ impl<'a> Layout<'a> {
     /// Whether commands together reach at least half of the suite.
     pub fn is_whole<'c>(&self, commands: impl IntoIterator<Item = &'c TestCommand>) -> bool {
         let scope: BTreeSet<String> = commands.into_iter().flat_map(|command| self.scope(command)).collect();
-        let reached = self.core.iter().filter(|file| scope.iter().any(|path| holds(path, file)));
+        let reached = self.core.iter().filter(|file| ancestors(file).any(|path| scope.contains(path)));
         reached.count() * 2 >= self.core.len()
     }
 
-    /// A test of whether running a command loads a file.
+    /// A test of whether running a command loads a file: a test, or a file that the tests below it share.
     pub fn loaded_by(&self, command: &TestCommand) -> impl Fn(&str) -> bool {
-        let scope = self.scope(command);
-        let suite: BTreeSet<&str> = self.suite.iter().copied().collect();
-        move |file| {
-            let (folder, name) = split(file);
-            let is_above = |test: &&str| relative(test, folder).is_some();
-            let is_shared = ["conftest.py", "__init__.py"].contains(&name) && suite.iter().any(is_above);
-            let is_reached =
-                scope.iter().any(|path| holds(path, file) || is_shared && relative(path, folder).is_some());
-            (is_shared || suite.contains(file)) && is_reached && !ignores(&command.options, &command.dir, file)
+        let scope: BTreeSet<String> = self.scope(command).into_iter().collect();
+        let is_run = |file: &&&str| {
+            ancestors(file).any(|path| scope.contains(path)) && !ignores(&command.options, &command.dir, file)
+        };
+        let reached: BTreeSet<&str> = self.suite.iter().filter(is_run).flat_map(|file| ancestors(file)).collect();
+        let reads_conftest = matches!(command.runner, Runner::Pytest | Runner::Script);
+        move |file| match split(file) {
+            (folder, "conftest.py") => reads_conftest && reached.contains(folder),
+            (folder, "__init__.py") => reached.contains(folder),
+            _ => reached.contains(file),
         }
     }
 
     /// The outermost folders and files below `dir` that hold the suite and nothing stray.
     pub fn roots(&self, dir: &str) -> Vec<String> {
-        let strays: Vec<&str> = self.strays(dir).collect();
-        let root = |file: &'a str| {
-            let ends = file.match_indices('/').map(|(end, _)| &file[..end]).filter(|folder| folder.len() > dir.len());
-            let mut clean = ends.filter(|folder| strays.iter().all(|stray| relative(stray, folder).is_none()));
-            relative(clean.next().unwrap_or(file), dir)
-        };
-        let roots: BTreeSet<&str> = self.suite.iter().filter_map(|file| root(file)).collect();
+        let mixed: BTreeSet<&str> = self.strays(dir).flat_map(ancestors).collect();
+        let root = |file: &'a str| ancestors(file).find(|path| path.len() > dir.len() && !mixed.contains(path));
+        let roots: BTreeSet<&str> = self.suite.iter().filter_map(|file| relative(root(file)?, dir)).collect();
         roots.into_iter().map(str::to_owned).collect()
     }
 
@@ -154,7 +151,10 @@ impl<'a> Layout<'a> {
     }
 
     /// What pytest must be told so as to run the suite, all of it and nothing else.
-    pub fn pytest_targets(&self, dir: &str) -> Vec<String> {
+    pub fn pytest_targets(&self, dir: &str, options: &[String]) -> Vec<String> {
+        // An option that a deep conftest.py adds is known only if a target leads there.
+        let has_unknown_option =
+            options.iter().any(|option| option.starts_with("--") && !option.starts_with("--ignore"));
         let is_configured = !self.setting("testpaths").is_empty() && dir == self.home
             || self.setting("addopts").iter().any(|word| word == "--pyargs" || self.is_suite_root(word));
         if is_configured {
@@ -163,7 +163,7 @@ impl<'a> Layout<'a> {
             let files =
                 self.suite.iter().filter(|file| split(file).1.contains("test") && split(file).1 != "conftest.py");
             files.filter_map(|file| relative(file, dir)).take(MOST_TARGETS).map(str::to_owned).collect()
-        } else if self.strays(dir).next().is_some() {
+        } else if has_unknown_option || self.strays(dir).next().is_some() {
             self.roots(dir)
         } else {
             Vec::new()
@@ -179,11 +179,6 @@ impl<'a> Layout<'a> {
 fn prefer(files: Vec<&str>, test: impl Fn(&str) -> bool) -> Vec<&str> {
     let passing: Vec<&str> = files.iter().copied().filter(|file| test(file)).collect();
     if passing.is_empty() { files } else { passing }
-}
-
-/// Whether a path, which may hold `*`, is a file or one of the folders around it.
-fn holds(path: &str, file: &str) -> bool {
-    relative(file, path).is_some() || path.contains('*') && (fits(path, file) || fits(&format!("{path}/*"), file))
 }
 
 /// Whether one of pytest's `--ignore` options covers a file.

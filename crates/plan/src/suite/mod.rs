@@ -7,6 +7,9 @@ mod layout;
 mod path;
 mod table;
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use envbuild_model::evidence::Job;
 use envbuild_model::plan::{Runner, TestCommand};
 use envbuild_model::{Cited, Origin, Reasoned};
@@ -64,17 +67,22 @@ fn of_job(layout: &Layout, job: &Job, notes: &mut Notes) -> Option<Reasoned<Test
         }
         _ => true,
     };
-    let merit =
-        |Parsed { command, picked }: &Parsed| (layout.is_whole([command]), command.runner != Runner::Script, !picked);
+    let merit = |Parsed { command, picked }: &Parsed| {
+        (layout.is_whole([command]), command.runner != Runner::Script, !picked, Reverse(command.options.len()))
+    };
     let runners = commands.iter().rev().filter(|parsed| is_runner(&parsed.value.command));
     let Cited { value: Parsed { mut command, picked }, at } =
         runners.max_by_key(|parsed| merit(&parsed.value))?.clone();
 
-    // Commands that differ only in their targets are one run in several steps.
-    for other in commands.iter().map(|parsed| &parsed.value.command) {
+    // Commands that differ only in their targets are one run, in several steps or in the cells of one matrix.
+    let mut seen = BTreeSet::new();
+    let cells = layout.evidence.jobs.iter().filter(|cell| cell.at == job.at && cell.aside.is_none());
+    let lines = cells.flat_map(|cell| &cell.tests).filter(|test| seen.insert((&test.value.dir, &test.value.argv)));
+    for Parsed { command: other, .. } in lines.filter_map(|test| parse(layout, &test.value)) {
         let is_step = TestCommand { targets: command.targets.clone(), ..other.clone() } == command;
         if is_step && !command.targets.is_empty() {
-            let is_new = |target: &&String| command.targets.iter().all(|known| relative(target, known).is_none());
+            let known: BTreeSet<&str> = command.targets.iter().map(String::as_str).collect();
+            let is_new = |target: &&String| !path::ancestors(target).any(|outer| known.contains(outer));
             let new: Vec<String> = other.targets.iter().filter(is_new).cloned().collect();
             command.targets.extend(new);
         }
@@ -86,7 +94,7 @@ fn of_job(layout: &Layout, job: &Job, notes: &mut Notes) -> Option<Reasoned<Test
     if is_partial {
         command = widen(layout, command);
     } else if command.runner == Runner::Pytest && (command.targets.is_empty() || command.targets == ["."]) {
-        let targets = layout.pytest_targets(&command.dir);
+        let targets = layout.pytest_targets(&command.dir, &command.options);
         let runs_doctests =
             command.options.iter().chain(layout.setting("addopts")).any(|word| word.contains("doctest"));
         if !targets.is_empty() && !runs_doctests {

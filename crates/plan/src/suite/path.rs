@@ -24,6 +24,16 @@ pub(crate) fn relative<'a>(path: &'a str, dir: &str) -> Option<&'a str> {
     }
 }
 
+/// The root, each folder on the way to a path, and the path itself.
+pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    [""].into_iter().chain(path.match_indices('/').map(|(end, _)| &path[..end])).chain([path])
+}
+
+/// Whether a path, which may hold `*`, is a file or one of the folders around it.
+pub(super) fn holds(path: &str, file: &str) -> bool {
+    relative(file, path).is_some() || path.contains('*') && ancestors(file).any(|outer| fits(path, outer))
+}
+
 /// The folder and the name.
 pub(super) fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))

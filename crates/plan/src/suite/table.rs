@@ -10,6 +10,7 @@ use crate::knowledge::{Words, load};
 #[derive(Deserialize)]
 pub(crate) struct Table {
     pub stray: Words,
+    pub foreign: Words,
     pub apart: Words,
     pub variables: Variables,
     pytest: Grammar,
