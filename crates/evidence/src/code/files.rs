@@ -92,7 +92,7 @@ fn is_script(tree: &Tree, file: &str, home: &str) -> bool {
         let holds_tests =
             text.contains("def test") && (text.contains("TestCase):") || is_at_top && text.contains("assert"));
         !holds_tests
-            && (text.contains("__main__")
+            && (text.contains("\nif __name__")
                 || text.lines().next().is_some_and(|line| line.starts_with("#!") && line.contains("python")))
     }
 }

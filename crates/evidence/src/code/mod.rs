@@ -3,6 +3,7 @@
 mod bounds;
 mod files;
 mod lexer;
+mod reach;
 mod scan;
 mod stdlib;
 mod syntax;
@@ -59,13 +60,15 @@ pub fn read(tree: &Tree, evidence: &mut Evidence, syntax_counts: bool) {
     code.test_files = files.tests.iter().map(|file| (*file).to_owned()).collect();
     code.test_scripts = files.scripts.iter().map(|file| (*file).to_owned()).collect();
     code.local_modules = survey.local.iter().map(|module| (*module).to_owned()).collect();
-    code.imports = survey.imports();
+    let modules = evidence.packages.first().map_or(&[][..], |package| &package.modules);
+    let reach = survey.reach(modules);
+    code.imports = survey.imports(&reach.by_some_test);
     code.fixtures = survey.fixtures();
     for (_, scan) in survey.tests.iter().filter(|(file, _)| files.tests.binary_search(file).is_ok()) {
         framework(scan).into_iter().for_each(|name| *code.frameworks.entry(name.to_owned()).or_default() += 1);
     }
     if syntax_counts {
-        code.bounds.extend(survey.bounds(evidence.packages.first().map_or(&[], |package| &package.modules)));
+        code.bounds.extend(survey.bounds(&reach.certain));
     }
     let settings = &mut evidence.test_config.django_settings;
     *settings = settings.take().or_else(|| survey.django_settings());
@@ -122,7 +125,8 @@ impl<'t> Survey<'t> {
     }
 
     /// For each module and side, the first import that is required, or else the first.
-    fn imports(&self) -> Vec<Cited<Import>> {
+    /// What a module imports is optional if nothing is known to load that module.
+    fn imports(&self, loaded: &BTreeSet<&str>) -> Vec<Cited<Import>> {
         let in_tests = self.tests.iter().map(|(file, scan)| (*file, scan, true));
         let mut files: Vec<_> = in_tests.chain(self.product.iter().map(|(file, scan)| (*file, scan, false))).collect();
         files.sort_by_key(|(file, ..)| (path::folders(file).count(), *file));
@@ -139,7 +143,12 @@ impl<'t> Survey<'t> {
                 if has_neighbour && !self.tree.has(&path::child(path::parent(file), "__init__.py")) {
                     continue;
                 }
-                let value = Import { module: full_name(import), in_tests, optional: import.optional || has_neighbour };
+                let is_unused = !in_tests && !loaded.contains(file);
+                let value = Import {
+                    module: full_name(import),
+                    in_tests,
+                    optional: import.optional || has_neighbour || is_unused,
+                };
                 // The planner judges a test's import by its folder, so each outer folder keeps its own.
                 let place = if in_tests { path::folders(file).take(2).collect() } else { Vec::new() };
                 let key = (value.module.split('.').take(3).collect::<Vec<_>>().join("."), in_tests, place);
@@ -166,7 +175,8 @@ impl<'t> Survey<'t> {
     }
 
     fn fixtures(&self) -> Vec<Cited<String>> {
-        let mut seen: BTreeSet<&String> = self.tests.iter().flat_map(|(_, scan)| &scan.defined_fixtures).collect();
+        let scans = self.tests.iter().map(|(_, scan)| scan).chain(self.product.values());
+        let mut seen: BTreeSet<&String> = scans.flat_map(|scan| &scan.defined_fixtures).collect();
         let taken =
             self.tests.iter().flat_map(|(file, scan)| scan.fixtures.iter().map(move |(name, line)| (file, name, line)));
         let unknown = taken.filter(|(_, name, _)| !NAMES.builtin_fixtures.has(name) && seen.insert(name));

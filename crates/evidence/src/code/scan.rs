@@ -73,7 +73,7 @@ pub fn scan(source: &str, is_test: bool) -> Scan {
         }
         scanner.statement(&tokens, is_certain);
         if is_test {
-            scanner.test_line(&tokens, indent);
+            scanner.test_line(&tokens, indent, is_certain);
         } else {
             scanner.product_line(&tokens, previous, is_certain);
         }
@@ -136,6 +136,12 @@ impl<'a> Scanner<'a> {
 
     fn product_line(&mut self, tokens: &[Token<'a>], previous: &str, is_certain: bool) {
         let first = tokens[0].text;
+        // A package may ship fixtures for its own tests.
+        match first {
+            "@" => self.decorator(tokens),
+            "def" => self.function(tokens, 0, false),
+            _ => {}
+        }
         let evaluates = is_certain && !self.postpones_annotations && (first == "def" || !BLOCKS.contains(&first));
         let features = (0..tokens.len()).filter_map(|index| syntax::of_token(tokens, index));
         let features = features.chain(syntax::of_statement(tokens, previous));
@@ -153,10 +159,10 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn test_line(&mut self, tokens: &[Token<'a>], indent: usize) {
+    fn test_line(&mut self, tokens: &[Token<'a>], indent: usize, is_certain: bool) {
         let tokens = if tokens[0].text == "async" { &tokens[1..] } else { tokens };
         match tokens.first().map_or("", |token| token.text) {
-            "def" => return self.function(tokens, indent),
+            "def" => return self.function(tokens, indent, is_certain),
             "@" => self.decorator(tokens),
             "assert" => return self.scan.has_assert = true,
             "pytest_plugins" => strings(tokens)
@@ -207,7 +213,8 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn function(&mut self, tokens: &[Token<'a>], indent: usize) {
+    /// Only a function that a runner can see takes fixtures.
+    fn function(&mut self, tokens: &[Token<'a>], indent: usize, is_visible: bool) {
         let Decorators { is_fixture, passes_arguments } = std::mem::take(&mut self.decorators);
         let name = tokens.get(1).map_or("", |token| token.text);
         let is_test = name.starts_with("test");
@@ -215,11 +222,11 @@ impl<'a> Scanner<'a> {
         self.scan
             .defined_fixtures
             .extend(name.strip_prefix("pytest_funcarg__").or(Some(name).filter(|_| is_fixture)).map(str::to_owned));
-        if passes_arguments || !is_test && !is_fixture {
+        if !is_visible || passes_arguments || !is_test && !is_fixture {
             return;
         }
         let mut depth = 0;
-        for three in tokens.windows(3) {
+        for three in tokens.windows(3).take_while(|three| three[0].text != "->") {
             depth += i32::from(matches!(three[0].text, "(" | "[" | "{"))
                 - i32::from(matches!(three[0].text, ")" | "]" | "}"));
             if depth == 1

@@ -66,6 +66,8 @@ fn only_third_party_imports_are_kept() {
         import thing, helper, mock
         np = importorskip('numpy')
         import scipy
+        //- thing/contrib.py
+        import socks
         //- examples/plot.py
         import matplotlib
         ",
@@ -78,6 +80,7 @@ fn only_third_party_imports_are_kept() {
         ("numpy", true, true),
         ("scipy", true, true),
         ("six.moves", false, false),
+        ("socks", false, true),
         ("ujson", false, true),
     ];
     assert_eq!(shown, expected);
@@ -96,7 +99,8 @@ fn fixtures_that_nothing_defines_and_marks() {
         async def test_a(client, db, n, tmp_path, mocker: Dict[a, b], flag=True):
             assert n
         @mock.patch('x')
-        def test_b(settings): pass
+        def test_b(settings):
+            def test(admin_client): pass
         ",
     );
     assert_eq!(values(&found.code.fixtures), ["httpbin", "mark.asyncio", "mocker"]);
@@ -109,6 +113,8 @@ fn scripts_frameworks_and_django_settings() {
         "
         //- runtests.py
         #!/usr/bin/env python
+        //- thing/runtests.py
+        MAIN = '__main__'
         //- tests/settings.py
         INSTALLED_APPS = []
         //- tests/test_a.py
