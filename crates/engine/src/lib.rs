@@ -13,6 +13,7 @@ mod provision;
 mod records;
 mod request;
 mod search;
+mod specs;
 mod why;
 mod work;
 
@@ -21,7 +22,7 @@ use std::sync::OnceLock;
 use envbuild_checkout::{Access, Oid, Repo};
 use envbuild_index::{Config, Sources, Tool};
 use envbuild_model::record::Backend;
-use envbuild_model::repair::{Failure, Stage};
+use envbuild_model::repair::{Failure, Repair, Stage};
 use envbuild_model::{Error, Fault, Result};
 use envbuild_runtime::{Executor, Limits};
 use envbuild_store::Store;
@@ -33,6 +34,7 @@ pub use ledger::Ledger;
 pub use planning::{Choices, plan};
 pub use records::Records;
 pub use request::Request;
+pub use specs::SpecFolder;
 pub use why::{Why, why};
 pub use work::{Tested, Workplace};
 
@@ -99,6 +101,8 @@ struct Task<'a> {
 enum Halt {
     /// The plan does not work, and a repair may help.
     Failed(Failure),
+    /// The plan might work after a long compile, and this repair would save it.
+    Rather(Box<Repair>),
     Error(Error),
 }
 
@@ -125,6 +129,7 @@ impl Halt {
     fn into_error(self) -> Error {
         match self {
             Self::Failed(failure) => Error::build(failure.summary),
+            Self::Rather(repair) => Error::build(repair.line),
             Self::Error(error) => error,
         }
     }

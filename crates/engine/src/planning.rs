@@ -6,7 +6,12 @@ use envbuild_model::plan::Plan;
 use envbuild_model::repair::{Edit, Repair};
 use envbuild_model::{Date, Minor, Result};
 use envbuild_plan::Options;
+use envbuild_spec::{Blame, Spec, plan_with_spec};
+use envbuild_store::parallel;
 use serde::Serialize;
+
+use crate::attempt::Attempt;
+use crate::{SpecFolder, specs};
 
 /// What the user decides in place of the evidence.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -14,6 +19,7 @@ pub struct Choices {
     pub as_of: Option<Date>,
     pub python: Option<Minor>,
     pub no_spec: bool,
+    pub specs: SpecFolder,
     /// A row's `version`, which selects a spec.
     pub version: Option<String>,
 }
@@ -26,17 +32,20 @@ pub fn plan(repo: &Repo, commit: Oid, choices: &Choices) -> Result<Plan> {
 pub(crate) struct Planner {
     pub evidence: Evidence,
     options: Options,
+    spec: Option<Spec>,
 }
 
 impl Planner {
     pub fn new(repo: &Repo, commit: Oid, choices: &Choices) -> Result<Self> {
-        let evidence = envbuild_evidence::read(&repo.git()?, commit)?;
-        Ok(Self { evidence, options: Options { as_of: choices.as_of, python: choices.python } })
+        let read = || envbuild_evidence::read(&repo.git()?, commit);
+        let (spec, evidence) = parallel::both(|| specs::find(repo, commit, choices), read)?;
+        Ok(Self { evidence, spec, options: Options { as_of: choices.as_of, python: choices.python } })
     }
 
-    /// Whether an edit leaves alone what the user decided.
+    /// Whether an edit leaves alone what the user and the spec decided.
     pub fn permits(&self, edit: &Edit) -> bool {
         match edit {
+            _ if self.spec.as_ref().is_some_and(|spec| !spec.permits(edit)) => false,
             Edit::Python(_) => self.options.python.is_none(),
             Edit::MoveDate(_) => self.options.as_of.is_none(),
             _ => true,
@@ -61,7 +70,7 @@ impl Planner {
             let mut python = plan.python;
             plan = self.decide(&options)?;
             if let Some(repair) = moved {
-                python.why = format!("{} did not work: {}", python.chosen, repair.line);
+                python.why = format!("in place of {}, since {}", python.chosen, repair.line);
                 python.chosen = plan.python.chosen;
                 python.alternatives.retain(|other| *other != plan.python.chosen);
             }
@@ -73,7 +82,29 @@ impl Planner {
         Ok(plan)
     }
 
+    /// Takes from an attempt with no repair the failures that its official recipe brings with it.
+    pub fn excuse(&self, attempt: &mut Attempt) {
+        let judgement = &mut attempt.judgement;
+        let is_as_written = self.options.python.is_none() && self.options.as_of.is_none();
+        let Some((spec, failure)) = self.spec.as_ref().filter(|_| is_as_written).zip(judgement.failure.as_ref()) else {
+            return;
+        };
+        let lines: Vec<&str> = judgement.failures.values().map(String::as_str).collect();
+        match spec.blame(failure, &judgement.counts, &lines) {
+            Blame::Recipe => {
+                judgement.excused.extend(judgement.failure.take().map(|failure| failure.summary));
+                judgement.probes.collects = true;
+                judgement.probes.runs = judgement.probes.runs.map(|_| true);
+            }
+            Blame::Departure(why) => judgement.notes.push(format!("unlike in the original recipe, {why}")),
+            Blame::Open => {}
+        }
+    }
+
     fn decide(&self, options: &Options) -> Result<Plan> {
-        envbuild_plan::plan(&self.evidence, options)
+        match &self.spec {
+            Some(spec) => plan_with_spec(&self.evidence, options, spec),
+            None => envbuild_plan::plan(&self.evidence, options),
+        }
     }
 }

@@ -113,9 +113,13 @@ impl Engine {
 impl Task<'_> {
     fn replay_lock(&self, planner: &Planner, lock: &Lock, depth: Depth) -> Result<Found> {
         let mut plan = planner.plan(&[])?;
+        plan.spec.take_if(|_| (plan.as_of, plan.python.chosen, &plan.setup) != (lock.as_of, lock.python, &lock.setup));
         (plan.as_of, plan.python.chosen, plan.setup) = (lock.as_of, lock.python, lock.setup.clone());
         plan.python.why = "the lock has it".to_owned();
-        let attempt = self.attempt(plan, self.replay(lock.clone()), depth, &[])?;
+        let mut attempt = self.attempt(plan, self.replay(lock.clone()), depth, &[])?;
+        if attempt.plan.spec.is_some() {
+            planner.excuse(&mut attempt);
+        }
         Ok(Found { attempt, repairs: Vec::new() })
     }
 

@@ -7,7 +7,8 @@ use envbuild_model::{Fault, Name, Requirement, Result};
 
 use crate::attempt::Attempt;
 use crate::planning::Planner;
-use crate::{Ledger, Task};
+use crate::lock::Locked;
+use crate::{Halt, Ledger, Step, Task};
 
 /// How many plans are tried for one commit. A count, unlike a time, gives the same answer on every machine.
 const BUDGET: usize = 14;
@@ -33,9 +34,7 @@ impl<'a> Search<'a> {
         let plain = planner.plan(&[])?;
         let ci_installed = wanted(&plain, planner);
         let mut search = Self { task, planner, depth, ci_installed, tried: Vec::new(), best: None };
-        let first = search.probe(plain)?;
-        let signature = first.failure().map(envbuild_repair::signature);
-        search.explore(first, Vec::new())?;
+        let signature = search.start(plain)?;
 
         if let (Some(ledger), Some(signature)) = (ledger, &signature) {
             for repairs in ledger.suggestions(&task, signature) {
@@ -47,12 +46,29 @@ impl<'a> Search<'a> {
         let is_done = search.is_done();
         let mut found = search.best.take().expect("the plain plan was tried");
         if found.attempt.depth != depth && found.attempt.environment.is_some() {
-            found.attempt = search.attempt(found.attempt.plan, depth)?;
+            found.attempt = search.deepen(found.attempt.plan)?;
         }
         if let (Some(_), Some(signature), true) = (ledger, signature, is_done) {
             Ledger::write(&task, signature, &found.repairs)?;
         }
         Ok(found)
+    }
+
+    /// Tries the plain plan and its repairs, and says how the plain plan failed.
+    fn start(&mut self, plain: Plan) -> Result<Option<String>> {
+        let mut rather = plain.python.alternatives.clone();
+        rather.retain(|&python| plain.spec.is_none() && self.planner.permits(&Edit::Python(python)));
+        let mut locked = self.task.lock(&plain, &self.planner.evidence, &rather);
+        if let Err(Halt::Rather(repair)) = locked {
+            self.follow(vec![*repair])?;
+            if self.is_done() {
+                return Ok(None);
+            }
+            locked = self.lock(&plain);
+        }
+        let first = self.probe(plain, locked)?;
+        let signature = first.failure().map(envbuild_repair::signature);
+        self.explore(first, Vec::new()).map(|()| signature)
     }
 
     fn is_done(&self) -> bool {
@@ -96,23 +112,35 @@ impl<'a> Search<'a> {
         };
         let Some(last) = repairs.last().filter(|_| !self.tried.iter().any(is_same)) else { return Ok(()) };
         self.task.journal.say(&format!("repair {} ({}): {}", repairs.len(), last.rule, last.edit));
-        let attempt = self.probe(plan)?;
+        let locked = self.lock(&plan);
+        let attempt = self.probe(plan, locked)?;
         self.explore(attempt, repairs)
     }
 
     /// A whole suite may take an hour, so it runs only once a sample of it passes.
-    fn probe(&mut self, plan: Plan) -> Result<Attempt> {
+    fn probe(&mut self, plan: Plan, locked: Step<Locked>) -> Result<Attempt> {
         self.tried.push(plan.clone());
-        let attempt = self.attempt(plan, self.depth.min(Depth::Smoke))?;
+        let attempt = self.attempt(plan, locked, self.depth.min(Depth::Smoke))?;
         match attempt.failure() {
-            None if attempt.depth != self.depth => self.attempt(attempt.plan, self.depth),
+            None if attempt.depth != self.depth => self.deepen(attempt.plan),
             _ => Ok(attempt),
         }
     }
 
-    fn attempt(&self, plan: Plan, depth: Depth) -> Result<Attempt> {
-        let locked = self.task.lock(&plan, &self.planner.evidence);
-        let attempt = self.task.attempt(plan, locked, depth, &self.ci_installed)?;
+    fn deepen(&self, plan: Plan) -> Result<Attempt> {
+        let locked = self.lock(&plan);
+        self.attempt(plan, locked, self.depth)
+    }
+
+    fn lock(&self, plan: &Plan) -> Step<Locked> {
+        self.task.lock(plan, &self.planner.evidence, &[])
+    }
+
+    fn attempt(&self, plan: Plan, locked: Step<Locked>, depth: Depth) -> Result<Attempt> {
+        let mut attempt = self.task.attempt(plan, locked, depth, &self.ci_installed)?;
+        if self.tried.first() == Some(&attempt.plan) {
+            self.planner.excuse(&mut attempt);
+        }
         attempt.failure().inspect(|failure| self.task.journal.say(&failure.summary));
         Ok(attempt)
     }

@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use envbuild_checkout::Access;
-use envbuild_engine::{Choices, Engine, Request, Settings};
+use envbuild_engine::{Choices, Engine, Request, Settings, SpecFolder};
 use envbuild_model::record::{Backend, Depth};
 use envbuild_model::{Date, Minor, Result};
 use envbuild_runtime::Limits;
@@ -76,6 +76,12 @@ pub struct Planning {
     /// Decide from the repository's evidence alone
     #[arg(long)]
     pub no_spec: bool,
+    /// A folder of your own specs, which come before the built-in ones
+    #[arg(long, value_name = "DIR", conflicts_with = "no_spec", value_parser = |dir: &str| SpecFolder::read(dir.as_ref()))]
+    pub specs: Option<SpecFolder>,
+    /// Take the spec with this label, as a row's `version` does [default: the one whose range holds the commit]
+    #[arg(long, value_name = "LABEL", conflicts_with = "no_spec")]
+    pub spec_version: Option<String>,
     /// See the package index as of this date, in UTC [default: the spec's, else the committer date]
     #[arg(long, value_name = "DATE", value_parser = date)]
     pub as_of: Option<Date>,
@@ -86,7 +92,8 @@ pub struct Planning {
 
 impl Planning {
     pub fn choices(&self) -> Choices {
-        Choices { as_of: self.as_of, python: self.python, no_spec: self.no_spec, ..Choices::default() }
+        let (specs, version) = (self.specs.clone().unwrap_or_default(), self.spec_version.clone());
+        Choices { as_of: self.as_of, python: self.python, no_spec: self.no_spec, specs, version }
     }
 }
 

@@ -21,7 +21,7 @@ pub fn long(record: &Record) -> String {
 
 fn render(record: &Record, most: usize) -> String {
     let Record { id, python, status, .. } = record;
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(record.spec.as_deref().map(|spec| recipe(spec, record)));
     let commit = &record.commit[..record.commit.len().min(10)];
     lines.push(format!("{status}: {} at {commit}, in {:.1} s on {}", record.repo, record.seconds, record.backend));
     let mut field = |name: &str, values: Vec<String>| {
@@ -46,6 +46,13 @@ fn render(record: &Record, most: usize) -> String {
     field("note", record.notes.clone());
     field("next", vec![format!("envbuild {} {id}", if *status == Status::Ready { "test" } else { "logs" })]);
     lines.join("\n")
+}
+
+/// A spec's environment is of another day than its commit, which a reader must know before anything else.
+fn recipe(spec: &str, record: &Record) -> String {
+    let whose = if envbuild_spec::is_official(spec) { "the official recipe" } else { "the spec" };
+    let (spec, day) = (brief(spec, WIDTH), record.as_of.date_naive());
+    format!("This is {whose} {spec}, as of {day}; `--no-spec` gives the commit's own era.")
 }
 
 pub fn tests(counts: &Counts, depth: Depth) -> String {

@@ -29,7 +29,8 @@ pub(crate) struct Locked {
 }
 
 impl Task<'_> {
-    pub(crate) fn lock(&self, plan: &Plan, evidence: &Evidence) -> Step<Locked> {
+    /// Stops with one of the `rather` interpreters if that has wheels which the plan's own lacks.
+    pub(crate) fn lock(&self, plan: &Plan, evidence: &Evidence, rather: &[Minor]) -> Step<Locked> {
         thread::scope(|scope| {
             let below = || {
                 let foundation = self.lock_foundation(plan)?;
@@ -40,8 +41,8 @@ impl Task<'_> {
                 }
                 Ok((self.ground(&foundation)?, foundation, query))
             };
-            let (tree, (ground, foundation, mut query)) = parallel::both(|| Ok::<_, crate::Halt>(self.tree()?), below)?;
-            let solver = Solver::new(*self, &ground, plan);
+            let (tree, (ground, foundation, query)) = parallel::both(|| Ok::<_, crate::Halt>(self.tree()?), below)?;
+            let solver = Solver::new(*self, &ground, plan, rather);
 
             let mut build_tools = BTreeMap::new();
             let mut locals = Vec::new();
@@ -51,6 +52,8 @@ impl Task<'_> {
                 build_tools.insert(project.dir.clone(), tools);
                 locals.push((project, metadata));
             }
+            let plan = &with_projects_last(plan, &locals);
+            let mut query = self::query(plan, foundation.version()?);
             for (project, metadata) in &locals {
                 query.requirements.push(Requirement::new(&metadata.name, &project.extras, &Specifiers::default()));
                 query.local.push(metadata.clone());
@@ -110,6 +113,17 @@ fn lock_project(
         solver.task.build_project(solver.ground, tree, (project, build), tools, asking)
     })?;
     Ok((tools, installed.metadata()?))
+}
+
+/// The plan, with a spec's versions yielding to what the projects turn out to require once they are built.
+fn with_projects_last(plan: &Plan, projects: &[(&Project, Metadata)]) -> Plan {
+    let mut settled = plan.clone();
+    for (project, metadata) in projects {
+        let required =
+            metadata.requires.iter().filter(|required| required.applies(plan.python.chosen, &project.extras));
+        envbuild_spec::yield_to(&mut settled.packages, required);
+    }
+    settled
 }
 
 /// What the plan asks of the index, less what the projects' metadata will add.

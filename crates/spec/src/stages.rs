@@ -1,0 +1,145 @@
+//! Installs that ran one after another, as one resolution.
+//!
+//! pip leaves alone what is satisfied and replaces what is not. It honours every requirement within one install, and
+//! ignores those of packages that an earlier one brought.
+
+use std::collections::BTreeMap;
+
+use envbuild_model::evidence::{Evidence, Install};
+use envbuild_model::plan::{Packages, Want};
+use envbuild_model::{Error, Minor, Name, Origin, Requirement, Result, Specifiers, Version};
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) enum Entry {
+    Requirement(Requirement),
+    /// `@name`.
+    List(String),
+    /// `-r path`.
+    File(String),
+}
+
+impl TryFrom<String> for Entry {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match (text.strip_prefix('@'), text.strip_prefix("-r ")) {
+            (Some(name), _) => Ok(Self::List(name.to_owned())),
+            (_, Some(path)) => Ok(Self::File(path.trim().to_owned())),
+            _ => text.parse().map(Self::Requirement),
+        }
+    }
+}
+
+/// The requirements of a stage that apply to an interpreter.
+pub(crate) fn requirements(
+    stage: &[Entry],
+    evidence: &Evidence,
+    python: Minor,
+    origin: &Origin,
+) -> Result<Vec<Requirement>> {
+    let mut all: Vec<&Requirement> = Vec::new();
+    for entry in stage {
+        if let Entry::Requirement(listed) = entry {
+            all.push(listed);
+        } else if let Entry::File(path) = entry {
+            let hint = "list the requirements in the stage itself";
+            let unknown = || Error::input(format!("{origin} names `{path}`, which is no requirements file here"), hint);
+            let file = evidence.requirement_files.get(path).ok_or_else(unknown)?;
+            all.extend(file.installs.iter().filter_map(|install| match &install.value {
+                Install::Requirement(requirement) => Some(requirement),
+                _ => None,
+            }));
+        }
+    }
+    Ok(all.into_iter().filter(|listed| listed.applies(python, &[])).map(Requirement::without_marker).collect())
+}
+
+/// What is asked for once every stage has run.
+pub(crate) fn fold(stages: &[Vec<Requirement>], origin: &Origin) -> Packages {
+    let mut standing: BTreeMap<&Name, Vec<Requirement>> = BTreeMap::new();
+    let mut forced: BTreeMap<&Name, &Requirement> = BTreeMap::new();
+    for (place, stage) in stages.iter().enumerate() {
+        // An override would also silence the stage's own packages, which pip fits to the pins where it has a choice.
+        let forces = place > 0 && stage.iter().all(|listed| listed.specifiers().pinned().is_some());
+        for later in stage {
+            let known = standing.entry(later.name()).or_default();
+            for earlier in known.iter_mut().filter(|earlier| is_replaced(earlier, later)) {
+                *earlier = unlimited(earlier);
+                forced.remove(later.name());
+            }
+            known.retain(|earlier| earlier != later && *earlier != Requirement::named(later.name()));
+            if known.is_empty() || *later != Requirement::named(later.name()) {
+                known.push(later.clone());
+            }
+            if forces {
+                forced.insert(later.name(), later);
+            }
+        }
+    }
+    let want = |requirement: Requirement| {
+        let optional = requirement.specifiers().pinned().is_none();
+        Want { requirement, origin: origin.clone(), optional }
+    };
+    Packages {
+        wants: standing.into_values().flatten().map(want).collect(),
+        overrides: forced.into_values().map(|pin| origin.decides(pin.clone())).collect(),
+        ..Packages::default()
+    }
+}
+
+/// Lifts a spec's limits where the project, which is installed last, requires something else. Says what it lifted.
+pub fn yield_to<'a>(packages: &mut Packages, required: impl IntoIterator<Item = &'a Requirement>) -> Vec<String> {
+    let mut lifted = Vec::new();
+    for later in required {
+        let yields =
+            |earlier: &Requirement, origin: &Origin| matches!(origin, Origin::Spec(_)) && is_replaced(earlier, later);
+        packages.overrides.retain(|forced| !yields(&forced.value, &forced.origin));
+        for want in packages.wants.iter_mut().filter(|want| yields(&want.requirement, &want.origin)) {
+            let (earlier, later) = (shown(&want.requirement), shown(later));
+            lifted.push(format!("the spec installs {earlier}, but the project comes last: {later} wins"));
+            want.requirement = unlimited(&want.requirement);
+        }
+    }
+    lifted
+}
+
+/// Whether nothing that satisfied `earlier` satisfies `later`.
+pub(crate) fn is_replaced(earlier: &Requirement, later: &Requirement) -> bool {
+    if earlier.name() != later.name() {
+        return false;
+    }
+    if later.url().is_some() {
+        return earlier != later;
+    }
+    let ranges = [earlier.specifiers(), later.specifiers()];
+    let is_shared = |version: Version| ranges.iter().all(|range| range.contains(&version));
+    !ranges.iter().any(|range| range.is_empty()) && !ranges.into_iter().flat_map(samples).any(is_shared)
+}
+
+/// Versions at and just above each bound, and the lowest. Ranges that overlap share one of each other's.
+fn samples(range: &Specifiers) -> Vec<Version> {
+    if let Some(pinned) = range.pinned() {
+        return vec![pinned];
+    }
+    let mut samples = vec!["0".to_owned()];
+    for clause in range.standard().split(',') {
+        let bound = clause.trim_start_matches(['<', '>', '=', '!', '~', ' ']).trim_end_matches(".*");
+        let Ok(version) = bound.parse::<Version>() else { continue };
+        let Some((last, first)) = version.release().split_last() else { continue };
+        let first: String = first.iter().map(|part| format!("{part}.")).collect();
+        let next = last.saturating_add(1);
+        samples.extend([bound.to_owned(), format!("{first}{last}.0.0.0.1"), format!("{first}{next}")]);
+    }
+    samples.iter().filter_map(|sample| sample.parse().ok()).collect()
+}
+
+pub(crate) fn unlimited(requirement: &Requirement) -> Requirement {
+    Requirement::new(requirement.name(), requirement.extras(), &Specifiers::default())
+}
+
+/// A requirement without its marker, and without its address, which may hold credentials.
+pub(crate) fn shown(requirement: &Requirement) -> Requirement {
+    Requirement::new(requirement.name(), &[], requirement.specifiers())
+}
