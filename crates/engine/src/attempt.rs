@@ -81,7 +81,7 @@ impl Task<'_> {
     ) -> Result<Attempt> {
         let stopped = |plan, lock, halt: Halt| match halt.at(Stage::Resolve(Vec::new())) {
             Halt::Failed(failure) => Ok(Attempt::failed(plan, lock, failure, depth)),
-            Halt::Error(error) => Err(error),
+            other => Err(other.into_error()),
         };
         let locked = match locked {
             Ok(locked) => locked,

@@ -4,6 +4,8 @@ mod attempt;
 mod build;
 mod bytecode;
 mod environment;
+mod foreign;
+mod from_key;
 mod ground;
 mod journal;
 mod ledger;
@@ -28,6 +30,8 @@ use envbuild_runtime::{Executor, Limits};
 use envbuild_store::Store;
 
 pub use environment::{Environment, Part};
+pub use foreign::{Borrowed, Checked, Foreign, Newer};
+pub use from_key::FromKey;
 use journal::Journal;
 pub use journal::{Progress, Quiet};
 pub use ledger::Ledger;

@@ -11,7 +11,7 @@ use envbuild_store::parallel;
 use serde::Serialize;
 
 use crate::attempt::Attempt;
-use crate::{SpecFolder, specs};
+use crate::{FromKey, SpecFolder, specs};
 
 /// What the user decides in place of the evidence.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -22,6 +22,8 @@ pub struct Choices {
     pub specs: SpecFolder,
     /// A row's `version`, which selects a spec.
     pub version: Option<String>,
+    /// A key to replay, which overrules the plan.
+    pub from_key: Option<FromKey>,
 }
 
 /// The plan of a commit before any repair. It runs no code and uses no network.
@@ -33,13 +35,17 @@ pub(crate) struct Planner {
     pub evidence: Evidence,
     options: Options,
     spec: Option<Spec>,
+    from_key: Option<FromKey>,
 }
 
 impl Planner {
     pub fn new(repo: &Repo, commit: Oid, choices: &Choices) -> Result<Self> {
         let read = || envbuild_evidence::read(&repo.git()?, commit);
         let (spec, evidence) = parallel::both(|| specs::find(repo, commit, choices), read)?;
-        Ok(Self { evidence, spec, options: Options { as_of: choices.as_of, python: choices.python } })
+        let from_key = choices.from_key.clone();
+        let (as_of, python) = from_key.as_ref().map_or((None, None), |key| (key.date, key.minor));
+        let options = Options { as_of: choices.as_of.or(as_of), python: choices.python.or(python) };
+        Ok(Self { evidence, spec, options, from_key })
     }
 
     /// Whether an edit leaves alone what the user and the spec decided.
@@ -79,6 +85,7 @@ impl Planner {
         for repair in repairs.iter().filter(|repair| !matches!(repair.edit, Edit::Python(_) | Edit::MoveDate(_))) {
             envbuild_repair::apply(&mut plan, repair, &self.evidence);
         }
+        self.from_key.iter().for_each(|key| key.confine(&mut plan));
         Ok(plan)
     }
 
@@ -102,9 +109,11 @@ impl Planner {
     }
 
     fn decide(&self, options: &Options) -> Result<Plan> {
-        match &self.spec {
+        let mut plan = match &self.spec {
             Some(spec) => plan_with_spec(&self.evidence, options, spec),
             None => envbuild_plan::plan(&self.evidence, options),
-        }
+        }?;
+        self.from_key.iter().for_each(|key| key.overrule(&mut plan));
+        Ok(plan)
     }
 }

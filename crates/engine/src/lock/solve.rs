@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use envbuild_index::{Metadata, Pick, Query};
 use envbuild_model::lock::{Artifact, Package};
 use envbuild_model::plan::Plan;
-use envbuild_model::repair::{Failure, Stage};
-use envbuild_model::{Error, Name, Requirement, Version};
+use envbuild_model::repair::{Edit, Failure, Repair, Stage};
+use envbuild_model::{Error, Minor, Name, Requirement, Version};
 use envbuild_store::parallel;
 
 use crate::ground::Ground;
@@ -22,6 +22,8 @@ pub(super) struct Solver<'a> {
     pub plan: &'a Plan,
     /// How many builds wait for the packages that this solver locks.
     pub depth: usize,
+    /// The interpreters that are taken rather than compile for long, best first.
+    pub rather: &'a [Minor],
 }
 
 pub(super) struct Solution {
@@ -31,8 +33,8 @@ pub(super) struct Solution {
 }
 
 impl<'a> Solver<'a> {
-    pub fn new(task: Task<'a>, ground: &'a Ground, plan: &'a Plan) -> Self {
-        Self { task, ground, plan, depth: 0 }
+    pub fn new(task: Task<'a>, ground: &'a Ground, plan: &'a Plan, rather: &'a [Minor]) -> Self {
+        Self { task, ground, plan, depth: 0, rather }
     }
 
     pub fn solve(&self, mut query: Query) -> Step<Solution> {
@@ -50,6 +52,7 @@ impl<'a> Solver<'a> {
                 packages.sort_by(|a, b| a.name.cmp(&b.name));
                 return Ok(Solution { packages, picks });
             }
+            self.prefer_wheels(&guessed)?;
             let build = |pick: &&Pick| {
                 let package = bare(&pick.name, &pick.version, &pick.artifact);
                 self.lock_source(package, pick.released, &picks).map_err(|halt| led_to(halt, pick, &picks))
@@ -62,6 +65,15 @@ impl<'a> Solver<'a> {
         }
         let gave_up = Error::build(format!("the requirements do not settle in {MOST_ROUNDS} rounds of builds"));
         Err(Halt::from(gave_up).at(Stage::Resolve(Vec::new())))
+    }
+
+    /// Stops where another interpreter has wheels of all that would be slow to compile for this one.
+    fn prefer_wheels(&self, sources: &[&Pick]) -> Step<()> {
+        let slow: Vec<_> = sources.iter().filter(|pick| !pick.wheels_for.is_empty()).collect();
+        let has_wheels = |python: &&Minor| slow.iter().all(|pick| pick.wheels_for.contains(python));
+        let (Some(pick), Some(&python)) = (slow.first(), self.rather.iter().find(has_wheels)) else { return Ok(()) };
+        let line = format!("{} {} has no wheel for Python {}", pick.name, pick.version, self.ground.python);
+        Err(Halt::Rather(Box::new(Repair { rule: "lack-of-wheels".into(), line, edit: Edit::Python(python), ledger: None })))
     }
 
     pub fn resolve(&self, query: &Query) -> Step<Vec<Pick>> {

@@ -58,6 +58,8 @@ pub struct Pick {
     pub requires: Vec<Requirement>,
     /// It is source that is not in [`Query::built`], so `requires` may be wrong.
     pub guessed: bool,
+    /// Where it is source that is slow to compile, the interpreters that have a wheel of it.
+    pub wheels_for: Vec<Minor>,
     /// The newest release that the date and the interpreter allow, if that is newer.
     pub held_back: Option<Version>,
     /// Why this may not be what was installed on the date: the index has lost part of its past.

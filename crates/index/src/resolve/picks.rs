@@ -35,6 +35,7 @@ async fn pick(view: &View, name: &Name, version: &Version, extras: Option<&BTree
         released: offer.released,
         requires,
         guessed: needs.guessed,
+        wheels_for: offer.wheels_for.clone(),
         held_back: newest.map(|newest| newest.version.clone()),
         doubt: doubt(view, name, &shelf, offer),
     })

@@ -15,6 +15,9 @@ const YANK_DELAY: TimeDelta = TimeDelta::days(30);
 /// 2020-04-23. Nothing could be yanked before.
 const FIRST_YANK: Date = Date::from_timestamp(1_587_600_000, 0).expect("a valid date");
 
+/// The size from which a source archive with compiled parts takes minutes to build, not seconds.
+const SLOW_TO_COMPILE: u64 = 1 << 20;
+
 pub struct Shelf {
     pub date: Date,
     /// Every release of any date for any interpreter, lowest version first.
@@ -32,6 +35,8 @@ pub struct Offer {
     pub standing: Standing,
     /// Whether the resolver sees it before any dependency has asked for it.
     pub shown: bool,
+    /// Where `file` is a large source archive, the interpreters for which the release has a compiled wheel.
+    pub wheels_for: Vec<Minor>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,7 +81,10 @@ impl Shelf {
             };
             let is_pinned = pinned.contains(&version) && span.has_passed(released - PIN_GRACE, date);
             let shown = standing == Standing::Ordinary || is_pinned;
-            offers.push(Offer { version, released, file: file.clone(), standing, shown });
+            let is_slow = !file.is_wheel() && file.size.is_some_and(|size| size > SLOW_TO_COMPILE);
+            let others = release.files.iter().filter(|_| is_slow);
+            let wheels_for = others.filter_map(|other| filename::compiled_for(&other.name)).collect();
+            offers.push(Offer { version, released, file: file.clone(), standing, shown, wheels_for });
         }
         let releases = dated().map(|(release, released)| (release.version.clone(), released)).collect();
         let mut shelf = Self { date, releases, offers, span };

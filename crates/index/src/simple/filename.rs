@@ -62,6 +62,13 @@ pub fn fit(file: &str, python: Minor) -> Option<Fit> {
     Some(Fit::Wheel { native: glibc > 0, interpreter, glibc, build: build.unwrap_or(0) })
 }
 
+/// The interpreter that a compiled wheel was made for.
+pub fn compiled_for(file: &str) -> Option<Minor> {
+    let digits = file.rsplit('-').nth(2)?.strip_prefix("cp")?;
+    let python = Minor(digits.get(..1)?.parse().ok()?, digits.get(1..)?.parse().ok()?);
+    matches!(fit(file, python), Some(Fit::Wheel { native: true, .. })).then_some(python)
+}
+
 fn closeness(tag: &str, abi: &str, python: Minor) -> Option<u32> {
     let Minor(major, minor) = python;
     let (family, digits) = tag.split_at_checked(2)?;
