@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 
 use envbuild_model::plan::Runner;
 use envbuild_model::{Error, Result};
+use toml::Spanned;
 
 use crate::format::{Document, Recipe};
 use crate::stages::Entry;
@@ -90,13 +91,15 @@ impl Reader<'_> {
         for stage in recipe.stages.iter().flatten() {
             let mut entries = Vec::new();
             for entry in stage {
-                match entry.get_ref() {
-                    Entry::List(name) => {
+                let written = match entry.get_ref().strip_prefix('@') {
+                    Some(name) => {
                         let unknown = || self.error(entry.span(), &format!("[lists] has no `{name}`"));
-                        let list = document.lists.get(name).ok_or_else(unknown)?;
-                        entries.extend(list.iter().cloned().map(Entry::Requirement));
+                        document.lists.get(name).ok_or_else(unknown)?.as_slice()
                     }
-                    other => entries.push(other.clone()),
+                    None => std::slice::from_ref(entry),
+                };
+                for written in written {
+                    entries.push(self.entry(written)?);
                 }
                 if count + entries.len() > MOST_ENTRIES {
                     return Err(self.error(entry.span(), &format!("stages may have {MOST_ENTRIES} entries at most")));
@@ -113,6 +116,13 @@ impl Reader<'_> {
         };
         let name = recipe.label.iter().fold(source, |source, label| format!("{source} {label}"));
         Ok(Spec { name, official: self.official, stages: recipe.stages.is_some().then_some(stages), recipe })
+    }
+
+    fn entry(&self, written: &Spanned<String>) -> Result<Entry> {
+        match written.get_ref().strip_prefix("-r ") {
+            Some(path) => Ok(Entry::File(path.trim().to_owned())),
+            None => written.get_ref().parse().map(Entry::Requirement).map_err(|why| self.error(written.span(), &why)),
+        }
     }
 
     fn error(&self, at: Range<usize>, why: &str) -> Error {

@@ -9,8 +9,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::stages::Entry;
-
 /// The JSON Schema of a spec file.
 pub fn schema() -> schemars::Schema {
     schemars::schema_for!(Document)
@@ -32,7 +30,7 @@ pub(crate) struct Document {
     /// Requirements that a stage takes in as `@name`.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Vec<String>>", skip_serializing)]
-    pub lists: BTreeMap<String, Vec<Requirement>>,
+    pub lists: BTreeMap<String, Vec<Spanned<String>>>,
     /// Oldest first.
     #[serde(default)]
     #[schemars(with = "Vec<Recipe>")]
@@ -58,7 +56,7 @@ pub(crate) struct Recipe {
     /// Everything to install, in order: a later stage wins, and the project comes last.
     /// An entry is a requirement, `@list`, or `-r FILE` for a requirements file of the commit.
     #[schemars(with = "Option<Vec<Vec<String>>>")]
-    pub stages: Option<Vec<Vec<Spanned<Entry>>>>,
+    pub stages: Option<Vec<Vec<Spanned<String>>>>,
     /// Limits that count as the project's own requirements do, and so outrank the stages.
     pub constraints: Option<Vec<Requirement>>,
     /// Distributions that are seen as of another day.

@@ -8,28 +8,12 @@ use std::collections::BTreeMap;
 use envbuild_model::evidence::{Evidence, Install};
 use envbuild_model::plan::{Packages, Want};
 use envbuild_model::{Error, Minor, Name, Origin, Requirement, Result, Specifiers, Version};
-use serde::Deserialize;
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug)]
 pub(crate) enum Entry {
     Requirement(Requirement),
-    /// `@name`.
-    List(String),
-    /// `-r path`.
+    /// The path of a requirements file.
     File(String),
-}
-
-impl TryFrom<String> for Entry {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        match (text.strip_prefix('@'), text.strip_prefix("-r ")) {
-            (Some(name), _) => Ok(Self::List(name.to_owned())),
-            (_, Some(path)) => Ok(Self::File(path.trim().to_owned())),
-            _ => text.parse().map(Self::Requirement),
-        }
-    }
 }
 
 /// The requirements of a stage that apply to an interpreter.
