@@ -72,9 +72,14 @@ pub(super) fn for_job(container: &Container, lifeline: &str) -> Result<Container
 /// Beside the job waits a process that ends the container as soon as envbuild lets go of the lifeline. The shell
 /// stays as the first process and reaps orphans, since our `/usr` would hide the engine's own init.
 fn command(container: &Container) -> Vec<String> {
-    let merge = if container.streams.wiring() == Wiring::Merged { "2>&1" } else { "" };
+    let errors = if container.streams.wiring() == Wiring::Merged { 1 } else { 2 };
+    // The shell's own remarks, such as "Killed", are not the job's output.
     let script = format!(
-        r#"( (trap '' HUP TERM; /usr/bin/flock -s {LIFELINE} /bin/true && kill -KILL -1) >/dev/null 2>&1 & ); trap : INT QUIT; "$@" {merge}; exit $?"#
+        r#"exec 3>&{errors} 2>/dev/null
+           ( (trap '' HUP TERM; /usr/bin/flock -s {LIFELINE} /bin/true && kill -KILL -1) >/dev/null 3>&- & )
+           trap : INT QUIT
+           (exec "$@" 2>&3 3>&-)
+           exit $?"#
     );
     ["/bin/sh", "-c", &script, "sh"].map(String::from).into_iter().chain(container.command.iter().cloned()).collect()
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::pin::pin;
 use std::time::Duration;
 
-use bollard::query_parameters::{CreateContainerOptions, CreateImageOptions};
+use bollard::query_parameters::{CreateContainerOptions, CreateImageOptions, InspectImageOptions};
 use envbuild_model::{Context, Result, key_of};
 use futures_util::{StreamExt, TryStreamExt};
 use tar::{Builder, EntryType, Header};
@@ -51,8 +51,7 @@ fn skeleton_archive() -> io::Result<Vec<u8>> {
 impl Engine {
     pub(super) fn import_skeleton(&self) -> Result<()> {
         let name = skeleton_name();
-        if self.block_on(self.api.inspect_image(&name, None::<bollard::query_parameters::InspectImageOptions>)).is_ok()
-        {
+        if self.block_on(self.api.inspect_image(&name, None::<InspectImageOptions>)).is_ok() {
             return Ok(());
         }
         let archive = bollard::body_full(skeleton_archive().doing(|| "pack the skeleton image")?.into());
@@ -74,7 +73,7 @@ impl Engine {
             }
             let found = self
                 .api
-                .inspect_image(image, None::<bollard::query_parameters::InspectImageOptions>)
+                .inspect_image(image, None::<InspectImageOptions>)
                 .await
                 .map_err(|error| cannot(error.to_string()))?;
             let name = image.split([':', '@']).next().unwrap_or(image);

@@ -9,7 +9,7 @@ use std::io::{self, BufRead, BufReader, PipeReader};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
@@ -97,7 +97,7 @@ fn supervise(
     init: Option<&Init>,
     container: &Container,
     pipes: &mut Pipes,
-) -> io::Result<std::process::ExitStatus> {
+) -> io::Result<ExitStatus> {
     let watched = pidfd_open(Pid::from_child(child), PidfdFlags::empty()).map(|bwrap| {
         let mut meter = init.map(|init| usage::Meter::new(init.pid, container.limits));
         while !is_readable(&bwrap, TICK) && !container.watch.must_stop() {

@@ -177,7 +177,7 @@ pub(crate) fn try_namespaces() -> io::Result<()> {
         unsafe { unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNS) }?;
         Ok(mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?)
     };
-    // SAFETY: the closure makes system calls only.
     let mut shell = Command::new("/bin/sh");
+    // SAFETY: the closure makes system calls only.
     unsafe { shell.args(["-c", ":"]).current_dir("/").pre_exec(attempt) }.status().map(drop)
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use envbuild_model::lock::Deb;
 use envbuild_model::text::{decode, tail};
 use envbuild_model::{Context, Error, Result};
+use envbuild_store::Owner;
 
 use super::{debs, tree};
 use crate::container::Network;
@@ -27,6 +28,7 @@ pub(super) fn packages(executor: &Executor, root: &Path, debs: &[Deb]) -> Result
 ///
 /// The root shares its files with the base, so the script writes to overlays, which are then laid onto it.
 pub(super) fn amend(executor: &Executor, root: &Path, script: &str, given: Option<PathBuf>, doing: &str) -> Result<()> {
+    Owner::current().adopt(root)?;
     let scratch = executor.store().scratch()?;
     let (changes, log) = (scratch.dir("changes")?, scratch.path().join("log"));
     let mut job = Job::new((), ["/bin/sh", "-ec", script]);
