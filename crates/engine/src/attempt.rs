@@ -80,7 +80,10 @@ impl Task<'_> {
         ci_installed: &[Name],
     ) -> Result<Attempt> {
         let stopped = |plan, lock, halt: Halt| match halt.at(Stage::Resolve(Vec::new())) {
-            Halt::Failed(failure) => Ok(Attempt::failed(plan, lock, failure, depth)),
+            Halt::Failed(failure) => {
+                self.journal.log(&failure.summary, &tail(&failure.log, LOGGED_LINES));
+                Ok(Attempt::failed(plan, lock, failure, depth))
+            }
             other => Err(other.into_error()),
         };
         let locked = match locked {

@@ -21,7 +21,7 @@ impl Progress for Quiet {
 }
 
 pub(crate) struct Journal<'a> {
-    progress: &'a dyn Progress,
+    pub progress: &'a dyn Progress,
     written: Mutex<Written>,
 }
 

@@ -141,7 +141,7 @@ impl<'a> Search<'a> {
         if self.tried.first() == Some(&attempt.plan) {
             self.planner.excuse(&mut attempt);
         }
-        attempt.failure().inspect(|failure| self.task.journal.say(&failure.summary));
+        attempt.failure().inspect(|failure| self.task.journal.progress.say(&failure.summary));
         Ok(attempt)
     }
 }

@@ -36,7 +36,8 @@ pub(super) const FILES: &[(&str, &str)] = driver![
 
 /// A report from a build that is larger than this is not read.
 const LARGEST_REPORT: u64 = 16 << 20;
-const LOGGED_LINES: usize = 400;
+/// How much is logged of a build that worked.
+const LOGGED_LINES: usize = 20;
 
 pub(super) struct Order<'a> {
     /// What is built, for a person.
@@ -95,11 +96,11 @@ impl Task<'_> {
         }
         let mut log = decode(&fs::read(&log).unwrap_or_default());
         log.extend(exit.limit.iter().map(|limit| format!("\nerror: the build reached {limit}")));
-        self.journal.log(&what, &tail(&log, LOGGED_LINES));
         let Some(wheel) = wheel_in(&dir_out).filter(|_| exit.success()) else {
             let summary = format!("{} does not build: {}", order.subject, last_error(&log));
             return Err(Halt::Failed(Failure { stage: order.stage, summary, log }).into());
         };
+        self.journal.log(&what, &tail(&log, LOGGED_LINES));
         warm.map(|warm| warm.close()).transpose()?;
         Ok(Delivery { wheel, reads: report(&dir_out.join("reads.json")), _scratch: scratch })
     }

@@ -31,6 +31,8 @@ pub(crate) struct Tree {
     /// The commit's time, in seconds since 1970.
     pub epoch: i64,
     pub notes: Vec<String>,
+    /// What names the patch among `parts`, if there is one. No commit's build ever takes anything from its build.
+    pub patch: Option<String>,
 }
 
 impl Task<'_> {
@@ -40,7 +42,7 @@ impl Task<'_> {
             let git = self.repo.git()?;
             let epoch = git.find_commit(self.commit).doing(|| format!("read {}", self.commit))?.time().seconds();
             let parts = checkout.layers.into_iter().map(Part::from).collect();
-            Ok(Tree { parts, files: self.repo.files(self.commit)?, epoch, notes: checkout.notes })
+            Ok(Tree { parts, files: self.repo.files(self.commit)?, epoch, notes: checkout.notes, patch: None })
         })
     }
 
@@ -56,8 +58,9 @@ impl Task<'_> {
         let store = &self.engine.store;
         let place = (&project.dir, &project.import_roots);
         let recipe = key_of(&(self.identity, place, build, Recipe::all(tools), ground, driver::FILES));
-        let key = (&recipe, self.commit.to_string());
-        if let Some(layer) = store.find_layer("project", &key).or_else(|| reuse::find(store, &recipe, &tree.files)) {
+        let key = (&recipe, tree.patch.clone().unwrap_or_else(|| self.commit.to_string()));
+        let reused = || tree.patch.is_none().then(|| reuse::find(store, &recipe, &tree.files))?;
+        if let Some(layer) = store.find_layer("project", &key).or_else(reused) {
             return Ok(Installed { layer });
         }
         let stage = || Stage::Build(project.dir.clone());
@@ -67,7 +70,7 @@ impl Task<'_> {
             let changes = scratch.dir("changes")?;
             let given = given_files(self, build)?;
             let parts: Vec<Part> = tree.parts.iter().cloned().chain(given).collect();
-            let (build, cache) = self.with_compiler_cache(build)?;
+            let (build, cache) = self.with_compiler_cache(build, tree)?;
             let delivery = self.drive(Order {
                 subject: project.name.as_ref().map_or("the project", |name| name.as_str()),
                 stage: stage(),
@@ -83,7 +86,7 @@ impl Task<'_> {
             install(&delivery.wheel, ground.python, draft)?;
             mark_editable(&draft.join(INSTALLED), ground.python, &project.dir)?;
             products::gather(&changes, &tree.files, &draft.join(PRODUCTS))?;
-            reads = delivery.reads;
+            reads = delivery.reads.filter(|_| tree.patch.is_none());
             Ok(())
         });
         let layer = layer.map_err(|unbuilt| match unbuilt {
@@ -97,7 +100,7 @@ impl Task<'_> {
     }
 
     /// Sends the compilers of a native build through ccache, with a cache that only this repository uses.
-    fn with_compiler_cache(&self, build: &Build) -> Result<(Build, Option<Mount>)> {
+    fn with_compiler_cache(&self, build: &Build, tree: &Tree) -> Result<(Build, Option<Mount>)> {
         let mut build = build.clone();
         if !build.native {
             return Ok((build, None));
@@ -116,7 +119,12 @@ impl Task<'_> {
         for (name, value) in variables {
             build.variables.entry(name.to_owned()).or_insert(value);
         }
-        Ok((build, Some(Mount::Writable { from: cache, to: COMPILER_CACHE.to_owned() })))
+        let to = COMPILER_CACHE.to_owned();
+        let mount = match tree.patch {
+            Some(_) => Mount::Overlay { lower: vec![cache], keep: None, to },
+            None => Mount::Writable { from: cache, to },
+        };
+        Ok((build, Some(mount)))
     }
 
     /// A layer that puts the folders of the projects that are not built on the path.

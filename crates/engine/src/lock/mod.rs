@@ -16,6 +16,7 @@ use envbuild_model::{Minor, Name, Reasoned, Requirement, Specifiers};
 use envbuild_store::parallel;
 
 use self::solve::Solver;
+pub(crate) use self::solve::bare;
 use crate::build::Tree;
 use crate::ground::Ground;
 use crate::{Step, Task};

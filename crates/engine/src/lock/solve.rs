@@ -79,14 +79,13 @@ impl<'a> Solver<'a> {
     pub fn resolve(&self, query: &Query) -> Step<Vec<Pick>> {
         let resolved = self.task.engine.sources.resolve(query);
         resolved.map_err(|error| Halt::from(error).at(Stage::Resolve(Vec::new())))?.map_err(|unsolvable| {
-            self.task.journal.log("resolving", &unsolvable.message);
             let summary = unsolvable.message.lines().next().unwrap_or_default().to_owned();
             Halt::Failed(Failure { stage: Stage::Resolve(unsolvable.names), summary, log: unsolvable.message })
         })
     }
 }
 
-pub(super) fn bare(name: &Name, version: &Version, artifact: &Artifact) -> Package {
+pub(crate) fn bare(name: &Name, version: &Version, artifact: &Artifact) -> Package {
     Package {
         name: name.clone(),
         version: version.clone(),

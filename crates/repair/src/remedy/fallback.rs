@@ -3,7 +3,7 @@
 use chrono::{Months, TimeZone, Utc};
 use envbuild_model::record::Cause;
 use envbuild_model::repair::{Edit, Stage};
-use envbuild_model::{Name, Requirement};
+use envbuild_model::{Name, Origin, Requirement};
 use envbuild_plan::knowledge::released;
 
 use super::resolve::{drop_optional, drop_unused, involved};
@@ -61,7 +61,7 @@ fn is_same_everywhere(attempt: &Attempt) -> bool {
 fn interpreter_could_matter(attempt: &Attempt) -> bool {
     match verdict(attempt).0 {
         Cause::Interpreter | Cause::Conflict | Cause::DependencyBuild | Cause::ProjectBuild | Cause::BrokenCommit => {
-            attempt.failure.stage != Stage::Installed
+            attempt.failure.stage != Stage::Installed && !attempt.failure.summary.contains("Debian")
         }
         Cause::Import | Cause::Collect | Cause::Run => {
             !is_same_everywhere(attempt) && !leading(&attempt.failure.log).starts_with("SKIPPED [")
@@ -74,7 +74,10 @@ fn drop_native(attempt: &Attempt) -> Option<Edit> {
     let is_separator = |c: char| !c.is_ascii_alphanumeric() && !"-_+.".contains(c);
     let words = || attempt.failure.log.split(is_separator).map(|word| word.trim_end_matches('.'));
     let packages = &attempt.plan.packages;
-    let native = packages.system.iter().chain(&packages.conda).map(|spec| native_name(&spec.value));
+    // Undoing a repair would only lead back to where the search has been.
+    let planned =
+        packages.system.iter().chain(&packages.conda).filter(|spec| !matches!(spec.origin, Origin::Repair(_)));
+    let native = planned.map(|spec| native_name(&spec.value));
     let named: Vec<Name> = native.filter(|name| words().any(|word| word == *name)).map(Name::new).collect();
     (!named.is_empty()).then_some(Edit::Drop(named))
 }

@@ -26,6 +26,7 @@ def install(session):
     hooks = {
         "nose.core": driver.hook_nose,
         "nose.loader": driver.hook_nose_loader,
+        "nose.plugins.cover": _without_coverage,
         "twisted.trial.runner": driver.hook_trial,
         "pytest": _in_module("pytest_runner", session),
         "django.test.runner": _in_module("django_runner", driver),
@@ -43,6 +44,12 @@ def _in_module(name, argument):
     # type: (str, object) -> Callable[[Any], None]
     """The `hook` of one of our modules, which is loaded only if it is needed."""
     return lambda module: __import__("_envbuild." + name, fromlist=["hook"]).hook(argument, module)
+
+
+def _without_coverage(module):
+    # type: (Any) -> None
+    """A configured threshold would end any run of less than the whole suite before its summary."""
+    module.Coverage.configure = lambda *_: None
 
 
 class Driver(object):
