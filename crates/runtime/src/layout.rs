@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use envbuild_model::{Context, Error, PREFIX, Result, TESTBED};
 use envbuild_store::{Scratch, Store};
 
+use crate::discard::discard;
 use crate::loan::Loan;
 use crate::{HOME, Mount};
 
@@ -87,10 +88,12 @@ impl Layout {
 
     /// Hands the overlays' changes to the caller, once the job has ended.
     pub fn finish(self) -> Result<()> {
-        self.kept.iter().try_for_each(|(upper, keep)| {
+        let kept = self.kept.iter().try_for_each(|(upper, keep)| {
             // The job may have taken away the permission that moving its top folder needs.
             set_mode(upper, 0o755).and_then(|()| fs::rename(upper, keep)).doing(|| format!("keep {}", keep.display()))
-        })
+        });
+        discard(self.scratch);
+        kept
     }
 
     fn folder(&self, name: &str, mode: u32) -> Result<PathBuf> {

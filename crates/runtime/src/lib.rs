@@ -1,6 +1,7 @@
 //! The two executors and the root file system that they share.
 
 mod container;
+mod discard;
 mod docker;
 mod doctor;
 mod executor;

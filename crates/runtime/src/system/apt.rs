@@ -114,7 +114,12 @@ impl<'a> Apt<'a> {
     fn configure(&self, mirror: &Mirror) -> Result<()> {
         let folder = self.scratch.dir("in")?;
         let read = |path: &str| fs::read(path).ok().map(|bytes| decode(&bytes));
-        let mut settings = format!("{SETTINGS}{}", mirror.settings);
+        let mut settings = SETTINGS.to_owned();
+        // A job's variables are arguments, which anyone can read, and a proxy's address may hold a password.
+        for (scheme, proxy) in mirror::proxies() {
+            settings += &format!("Acquire::{scheme}::Proxy \"{}\";\n", proxy.replace('"', "%22"));
+        }
+        settings += &mirror.settings;
         if let Some(sources) = &mirror.sources {
             tree::put(&folder, "/sources.list", sources)?;
             settings += "Dir::Etc::SourceList \"/envbuild/in/sources.list\";\nDir::Etc::SourceParts \"/dev/null\";\n";

@@ -65,9 +65,9 @@ fn command(mirror: &Mirror, scratch: &Path) -> Result<Command> {
         command.arg("--mode=unshare");
     }
     command.args(recipe().dpkg_options.iter().map(|option| format!("--dpkgopt={option}")));
-    // Files, not arguments: they may hold credentials, and anyone can read a process's arguments.
-    tree::put(scratch, "/apt.conf", &mirror.settings)?;
-    command.arg("--aptopt").arg(scratch.join("apt.conf")).args([&recipe().release, "-"]);
+    command.args(mirror.settings.lines().map(|setting| format!("--aptopt={setting}")));
+    command.envs(mirror::proxies().map(|(scheme, proxy)| (format!("{scheme}_proxy"), proxy)));
+    command.args([&recipe().release, "-"]);
     if let Some(sources) = &mirror.sources {
         tree::put(scratch, "/host.list", sources)?;
         command.arg(scratch.join("host.list"));

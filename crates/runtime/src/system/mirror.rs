@@ -18,7 +18,7 @@ const HONOURED: [&str; 4] =
 pub(super) struct Mirror {
     /// A `sources.list`, unless the host names no mirror and Debian's tools should use their own.
     pub sources: Option<String>,
-    /// An `apt.conf`.
+    /// Lines of an `apt.conf`.
     pub settings: String,
 }
 
@@ -31,17 +31,14 @@ impl Mirror {
                 &["indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"],
             )),
         };
-        let proxies = ["http", "https"].into_iter().filter_map(|scheme| {
-            let proxy = variable(&format!("{scheme}_proxy"))?;
-            Some(format!("Acquire::{scheme}::Proxy \"{}\";\n", proxy.replace('"', "%22")))
-        });
-        let settings = format!(
-            "Acquire::Retries \"3\";\n{}{}",
-            proxies.collect::<String>(),
-            honoured(&ask("apt-config", &["dump"]))
-        );
+        let settings = format!("Acquire::Retries \"3\";\n{}", honoured(&ask("apt-config", &["dump"])));
         Self { sources, settings }
     }
+}
+
+/// The proxy that the host's variables give for each scheme.
+pub(super) fn proxies() -> impl Iterator<Item = (&'static str, String)> {
+    ["http", "https"].into_iter().filter_map(|scheme| Some((scheme, variable(&format!("{scheme}_proxy"))?)))
 }
 
 /// A variable that people spell in either case.
