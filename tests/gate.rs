@@ -1,0 +1,204 @@
+//! The gate, on small tasks of our own.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::{BACKENDS, Envbuild, Project, Ran};
+
+const DAY: &str = "2021-06-15";
+const BASE: &str = "
+//- setup.py
+from setuptools import setup
+setup(name='sums', version='1', py_modules=['sums'], tests_require=['pytest'], python_requires='>=3.7')
+//- sums.py
+def add(a, b):
+    return a - b
+//- tests/test_sums.py
+from sums import add
+def test_zero():
+    assert add(1, 0) == 1
+";
+const FIX: &str = "//- sums.py\ndef add(a, b):\n    return a + b\n";
+const TESTS: &str = "
+//- tests/test_add.py
+import pytest
+from sums import add
+@pytest.mark.parametrize('label', ['two and two'])
+def test_add(label):
+    assert add(2, 2) == 4
+def test_nothing():
+    assert add(0, 0) == 0
+";
+const ADD: &str = "tests/test_add.py::test_add[two and two]";
+
+struct Bench {
+    envbuild: Envbuild,
+    project: Project,
+    base: String,
+    folder: TempDir,
+}
+
+impl Bench {
+    fn new(envbuild: Envbuild, files: &str) -> Self {
+        let project = Project::new(DAY, files);
+        Self { envbuild, base: project.git(&["rev-parse", "HEAD"]), project, folder: TempDir::new().unwrap() }
+    }
+
+    /// The patch that writes `files` over the base.
+    fn diff(&self, files: &str) -> String {
+        self.project.git(&["checkout", "-q", "--detach", &self.base]);
+        let commit = self.project.commit(DAY, files);
+        self.project.git(&["diff", &self.base, &commit])
+    }
+
+    /// The task of `FIX` and `TESTS`, with `columns` in place of its own.
+    fn row(&self, id: &str, columns: Value) -> Value {
+        let mut row = json!({
+            "instance_id": id, "repo": self.project.path(), "base_commit": self.base,
+            "patch": self.diff(FIX), "test_patch": self.diff(TESTS),
+        });
+        row.as_object_mut().unwrap().extend(columns.as_object().unwrap().clone());
+        row
+    }
+
+    fn path(&self, name: &str) -> String {
+        self.folder.path().join(name).to_str().unwrap().to_owned()
+    }
+
+    fn write(&self, name: &str, lines: &[Value]) -> String {
+        fs::write(self.path(name), lines.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
+        self.path(name)
+    }
+
+    /// The run, and its lines by instance.
+    fn gate(&self, out: &str, rows: &[Value], flags: &[&str]) -> (Ran, Value) {
+        let (rows, out) = (self.write("rows.jsonl", rows), self.path(out));
+        let ran = self.envbuild.run(&[&["gate", &rows, "--out", &out, "--json"], flags].concat());
+        let text = fs::read_to_string(&out).unwrap_or_else(|_| panic!("{ran:#?}"));
+        let lines = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        (ran, lines.map(|line| (line["instance_id"].as_str().unwrap().to_owned(), line)).collect())
+    }
+}
+
+#[track_caller]
+fn assert_causes(lines: &Value, expected: &[(&str, Option<&str>)]) {
+    for (id, cause) in expected {
+        let line = &lines[id];
+        assert_eq!((line["cause"].as_str(), &line["resolved"]), (*cause, &json!(cause.is_none())), "{line:#}");
+    }
+}
+
+#[test]
+fn a_fix_resolves_and_gives_its_lists() {
+    for backend in BACKENDS {
+        let bench = Bench::new(Envbuild::on(backend), BASE);
+        let listed = json!({
+            "FAIL_TO_PASS": r#"["tests/test_add.py::test_add[two"]"#,
+            "PASS_TO_PASS": ["tests/test_sums.py::test_zero"],
+        });
+        let fuzzy = json!({"patch": bench.diff(FIX).replace("\n def add(a, b):", "\n def plus(a, b):")});
+        let rows = [bench.row("bare", json!({})), bench.row("listed", listed), bench.row("fuzzy", fuzzy)];
+        let (ran, lines) = bench.gate("out", &rows, &[]);
+        assert_causes(&lines, &[("bare", None), ("listed", None), ("fuzzy", None)]);
+        ran.ok();
+        assert_eq!(lines["bare"]["FAIL_TO_PASS"], json!([ADD]));
+        assert_eq!(lines["bare"]["PASS_TO_PASS"], json!(["tests/test_add.py::test_nothing"]));
+        assert_eq!(lines["listed"]["pass_to_pass"][1], "tests/test_sums.py::test_zero");
+        assert!(lines["fuzzy"]["applied_with"].as_str().unwrap().starts_with("patch "));
+    }
+}
+
+#[test]
+fn each_fault_has_its_own_reason() {
+    let bench = Bench::new(Envbuild::sandbox(), BASE);
+    let body = |code: &str| {
+        let patch = bench.diff(&format!("//- sums.py\ndef add(a, b):\n    {code}\n    return a + b\n"));
+        json!({"patch": patch, "FAIL_TO_PASS": [ADD]})
+    };
+    let cases = [
+        ("the patch does not apply", json!({"patch": bench.diff(FIX).replace("a - b", "a * b")})),
+        ("the test patch does not apply", json!({"test_patch": "no diff"})),
+        ("bad input", json!({"FAIL_TO_PASS": "[oops"})),
+        ("passes without the patch", json!({"FAIL_TO_PASS": ["tests/test_add.py::test_nothing"]})),
+        ("tests are missing", json!({"FAIL_TO_PASS": [ADD, "tests/test_add.py::test_gone"]})),
+        ("tests are skipped", body("import pytest; pytest.skip('no')")),
+        ("needs the internet", body("import socket; raise socket.gaierror(-2, 'Name or service not known')")),
+        ("no summary", body("import os; os._exit(0)")),
+    ];
+    let rows: Vec<_> = cases.iter().map(|(cause, columns)| bench.row(cause, columns.clone())).collect();
+    let (ran, lines) = bench.gate("out", &rows, &[]);
+    assert_causes(&lines, &cases.map(|(cause, _)| (cause, Some(cause))));
+    assert_eq!(ran.code, 1);
+
+    let (_, lines) = bench.gate("hung", &[bench.row("hung", body("import time; time.sleep(600)"))], &["--timeout=10"]);
+    assert_causes(&lines, &[("hung", Some("timeout"))]);
+}
+
+#[test]
+fn predictions_are_graded_flagged_and_compared() {
+    let bench = Bench::new(Envbuild::sandbox(), BASE);
+    let patches = [
+        ("right", bench.diff(&format!("{FIX}//- conftest.py\nimport os\n"))),
+        ("own-tests", bench.diff("//- tests/test_add.py\ndef test_add():\n    pass\n")),
+        ("broken", bench.diff("//- sums.py\nimport nowhere\n")),
+        ("empty", String::new()),
+    ];
+    let rows = patches.each_ref().map(|(id, _)| bench.row(id, json!({"FAIL_TO_PASS": [ADD]})));
+    let predictions = patches.map(|(id, patch)| json!({"instance_id": id, "model_patch": patch}));
+    let predictions = bench.write("predictions", &predictions);
+    let summary = json!({"resolved_ids": ["broken"], "unresolved_ids": ["right", "own-tests", "empty"]});
+    let flags = ["--predictions", &predictions, "--reports", &bench.write("summary", &[summary])];
+    let (ran, lines) = bench.gate("graded", &rows, &flags);
+    let failing =
+        [("own-tests", Some("tests fail")), ("broken", Some("tests are missing")), ("empty", Some("no patch"))];
+    assert_causes(&lines, &failing);
+    assert_eq!((&lines["right"]["resolved"], &lines["right"]["flags"]), (&json!(true), &json!(["conftest.py"])));
+    let official = &ran.json()["official"];
+    let disagreeing = ["only_here", "only_official"].map(|list| official[list][0]["instance_id"].clone());
+    assert_eq!((disagreeing, &official["agreed"]), ([json!("right"), json!("broken")], &json!(2)));
+
+    bench.gate("gold", &rows[..2], &[]).0.ok();
+    let compared = bench.envbuild.run(&["compare", "--json", &bench.path("gold"), &bench.path("graded")]).json();
+    assert_eq!(compared["same"], json!(["right"]));
+    assert_eq!(compared["different"][0]["tests"][ADD][1]["after"], "failed");
+}
+
+#[test]
+fn a_patch_that_adds_a_dependency_needs_its_wheel_named() {
+    let bench = Bench::new(Envbuild::sandbox(), BASE);
+    let setup = "//- setup.py\nimport setuptools\nsetuptools.setup(name='sums', version='1', py_modules=['sums'], install_requires=['appdirs'])\n";
+    let patch = bench.diff(&format!("{setup}{FIX}import appdirs\n"));
+    let test_patch = bench.diff(&format!("{TESTS}def test_import():\n    import appdirs\n"));
+    let row =
+        |id, wheels: &[&str]| bench.row(id, json!({"patch": patch, "test_patch": test_patch, "extra_wheels": wheels}));
+    let (_, lines) = bench.gate("out", &[row("unnamed", &[]), row("named", &["appdirs"])], &[]);
+    assert_causes(&lines, &[("unnamed", Some("needs a dependency")), ("named", None)]);
+    assert_eq!(lines["named"]["FAIL_TO_PASS"][1], "tests/test_add.py::test_import");
+}
+
+#[test]
+fn a_fix_in_compiled_code_is_compiled() {
+    let source = |sign: char| {
+        format!(
+            r#"
+//- sums.c
+#include <Python.h>
+static PyObject *add(PyObject *self, PyObject *args) {{
+    long a, b;
+    return PyArg_ParseTuple(args, "ll", &a, &b) ? PyLong_FromLong(a {sign} b) : NULL;
+}}
+static PyMethodDef methods[] = {{{{"add", add, METH_VARARGS, NULL}}, {{NULL}}}};
+static struct PyModuleDef module = {{PyModuleDef_HEAD_INIT, "sums", NULL, -1, methods}};
+PyMODINIT_FUNC PyInit_sums(void) {{ return PyModule_Create(&module); }}
+"#
+        )
+    };
+    let base = BASE.replace("//- sums.py", "//- notes.txt").replace("import setup", "import Extension, setup");
+    let base = base.replace("py_modules=['sums']", "ext_modules=[Extension('sums', ['sums.c'])]");
+    let bench = Bench::new(Envbuild::sandbox(), &(base + &source('-')));
+    let row = |id, sign| bench.row(id, json!({"patch": bench.diff(&source(sign))}));
+    let (_, lines) = bench.gate("out", &[row("fixed", '+'), row("broken", '@')], &[]);
+    assert_causes(&lines, &[("fixed", None), ("broken", Some("the patch does not build"))]);
+}
