@@ -1,10 +1,12 @@
 //! The command line.
 
+mod batch;
 mod commands;
 mod flags;
 mod interrupt;
 mod output;
 mod progress;
+mod rows;
 mod summary;
 
 use std::process::ExitCode;

@@ -1,0 +1,82 @@
+//! What a batch came to, by cause.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use envbuild_model::Result;
+use serde::Serialize;
+
+use super::line::Line;
+use super::meter::span;
+use crate::flags::Global;
+use crate::output;
+
+/// How many rows are named for each cause.
+const EXAMPLES: usize = 3;
+
+#[derive(Serialize)]
+pub struct Summary {
+    out: String,
+    rows: usize,
+    /// The rows that an earlier run had finished.
+    kept: usize,
+    /// How many rows came to each word, such as `ready`.
+    statuses: BTreeMap<String, usize>,
+    /// Commonest first.
+    causes: Vec<Group>,
+    seconds: f64,
+}
+
+#[derive(Serialize)]
+struct Group {
+    status: String,
+    cause: Option<String>,
+    rows: usize,
+    examples: Vec<String>,
+}
+
+impl Summary {
+    pub(super) fn new(out: &Path, lines: &[&Line], kept: usize, took: Duration) -> Self {
+        let (mut statuses, mut groups) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+        for line in lines {
+            *statuses.entry(line.word().to_owned()).or_default() += 1;
+            if !line.is_good() {
+                groups.entry((line.word(), &line.cause)).or_default().push(line);
+            }
+        }
+        let group = |((status, cause), lines): ((&str, &Option<String>), Vec<&&Line>)| Group {
+            status: status.to_owned(),
+            cause: cause.clone(),
+            rows: lines.len(),
+            examples: lines.iter().take(EXAMPLES).map(|line| line.name()).collect(),
+        };
+        let mut causes: Vec<Group> = groups.into_iter().map(group).collect();
+        causes.sort_by_key(|group| Reverse(group.rows));
+        let seconds = took.as_millis() as f64 / 1000.0;
+        Self { out: out.display().to_string(), rows: lines.len(), kept, statuses, causes, seconds }
+    }
+
+    /// Prints it, and gives the exit code: 0 when every row is ready or resolved.
+    pub fn close(&self, global: &Global) -> Result<u8> {
+        output::print(global, self, Self::render).map(|()| u8::from(!self.causes.is_empty()))
+    }
+
+    fn render(&self) -> String {
+        let mut statuses: Vec<_> = self.statuses.iter().collect();
+        statuses.sort_by_key(|(_, rows)| Reverse(**rows));
+        let statuses: Vec<String> = statuses.iter().map(|(status, rows)| format!("{rows} {status}")).collect();
+        let (rows, took) = (self.rows, span(Duration::from_secs_f64(self.seconds)));
+        let mut lines = vec![format!("{} of {rows} in {}, after {took}", statuses.join(", "), self.out)];
+        for Group { status, cause, rows, examples } in &self.causes {
+            let more = if *rows > examples.len() { ", …" } else { "" };
+            let cause = cause.iter().map(|cause| format!("{cause}: ")).collect::<String>();
+            lines.push(format!("{rows:>7} {status:<10} {cause}{}{more}", examples.join(", ")));
+        }
+        if self.statuses.contains_key("error") {
+            lines.push("Run the batch again to retry the rows with an error.".to_owned());
+        }
+        lines.join("\n")
+    }
+}
