@@ -65,7 +65,15 @@ impl Engine {
         }
         let unversioned = key.distributions.iter().filter(|(_, entry)| entry.version.is_none()).map(|(name, _)| name);
         let open = unversioned.chain(&key.unlisted).cloned().collect();
-        Ok(FromKey { name: name.to_owned(), date: self.key_date(key)?, minor: key.minor(), python, releases, open, notes })
+        Ok(FromKey {
+            name: name.to_owned(),
+            date: self.key_date(key)?,
+            minor: key.minor(),
+            python,
+            releases,
+            open,
+            notes,
+        })
     }
 }
 

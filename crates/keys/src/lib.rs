@@ -12,7 +12,7 @@ mod text;
 mod tree;
 
 pub use audit::{Audit, Change, Difference, Group, Libraries, Pins, Row, Score, Tally, Totals, audit, audit_record};
-pub use image::Image;
+pub use image::{Image, Registry};
 pub use inspect::{Installation, mine};
 pub use key::{Distribution, Installer, Key, Provenance};
 pub use snapshot::{Moved, Snapshot};

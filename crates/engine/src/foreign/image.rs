@@ -101,3 +101,26 @@ fn make_folder(path: &Path) -> io::Result<()> {
 fn clear(path: &Path) -> io::Result<()> {
     path.symlink_metadata().map_or(Ok(()), |_| remove_tree(path))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn an_old_root_is_merged_and_none_of_its_links_is_followed() {
+        let (root, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let place = |path: &str| root.path().join(path);
+        for folder in ["bin", "usr/bin"] {
+            fs::create_dir_all(place(folder)).unwrap();
+        }
+        fs::write(place("bin/touch"), "program").unwrap();
+        symlink("/bin/touch", place("usr/bin/touch")).unwrap();
+        symlink(outside.path(), place("etc")).unwrap();
+        make_habitable(root.path()).unwrap();
+        assert_eq!(fs::read_to_string(place("usr/bin/touch")).unwrap(), "program");
+        assert!(is_folder(&place("etc")) && place("etc/passwd").is_file() && !place("bin").exists());
+        assert_eq!(fs::read_dir(outside).unwrap().count(), 0);
+    }
+}

@@ -1,6 +1,6 @@
 //! What a job sees of a foreign environment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -62,7 +62,8 @@ impl Task<'_> {
             [] => std::slice::from_ref(&project.dir),
             roots => roots,
         });
-        let mut roots: Vec<_> = roots.map(|root| format!("{TESTBED}/{root}").trim_end_matches('/').to_owned()).collect();
+        let mut roots: Vec<_> =
+            roots.map(|root| format!("{TESTBED}/{root}").trim_end_matches('/').to_owned()).collect();
         roots.extend(setup.variables.get("PYTHONPATH").cloned());
         let mut variables = site.variables.clone();
         let path = variables.remove("PATH").map_or(PATH.to_owned(), |own| format!("{own}:{PATH}"));
@@ -90,10 +91,11 @@ impl Task<'_> {
         let Some(checkout) = &site.installation.checkout else { return Ok(None) };
         let inside = |path: &str| if site.is_image { site.root.path().join(&path[1..]) } else { PathBuf::from(path) };
         let (checkout, prefix) = (inside(checkout), inside(&site.installation.prefix));
-        let index = [".git", ".git/index"].map(|name| checkout.join(name));
-        let index = (!index[0].is_symlink() && !index[1].is_symlink()).then(|| git2::Index::open(&index[1]).ok());
-        let tracked = index.iter().flatten().flat_map(git2::Index::iter);
-        let tracked: std::collections::HashSet<_> = tracked.map(|entry| entry.path).collect();
+        let [git, index] = [".git", ".git/index"].map(|name| checkout.join(name));
+        let is_plain = !git.is_symlink() && !index.is_symlink() && index.is_file();
+        let index = if is_plain { git2::Index::open(&index).ok() } else { None };
+        let tracked = index.iter().flat_map(git2::Index::iter);
+        let tracked: HashSet<_> = tracked.map(|entry| entry.path).collect();
 
         let is_apart = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
@@ -103,7 +105,8 @@ impl Task<'_> {
         let entries = WalkDir::new(&checkout).sort_by_file_name().into_iter().filter_entry(|entry| !is_apart(entry));
         let product = |entry: DirEntry| {
             let path = entry.path().strip_prefix(&checkout).ok()?.to_str()?.to_owned();
-            let is_built = site.is_image || path.contains(".egg-info/") || PRODUCTS.iter().any(|end| path.ends_with(end));
+            let is_built =
+                site.is_image || path.contains(".egg-info/") || PRODUCTS.iter().any(|end| path.ends_with(end));
             let is_untracked = !tree.files.contains_key(&path) && !tracked.contains(path.as_bytes());
             let file = entry.metadata().ok().filter(|file| file.is_file() && is_built && is_untracked)?;
             Some((path, file.len(), file.modified().ok()))

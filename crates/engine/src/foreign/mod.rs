@@ -31,6 +31,16 @@ pub enum Foreign {
     Image { reference: String, prefix: Option<String> },
 }
 
+impl Foreign {
+    /// What an image's name and a prefix stand for together, if either is given.
+    pub fn named(image: Option<&str>, prefix: Option<&str>) -> Option<Self> {
+        match image {
+            Some(image) => Some(Self::Image { reference: image.to_owned(), prefix: prefix.map(str::to_owned) }),
+            None => prefix.map(|prefix| Self::Prefix(prefix.into())),
+        }
+    }
+}
+
 /// A foreign environment with a commit at `/testbed`.
 pub struct Borrowed {
     pub environment: Environment,
@@ -157,7 +167,8 @@ impl Engine {
         let is_own = |name: &Name| {
             observed.projects.contains(name) || plan.setup.projects.iter().any(|it| it.name.as_ref() == Some(name))
         };
-        let others = observed.installed.iter().filter(|(name, _)| !is_own(name) && !INSTALLERS.contains(&name.as_str()));
+        let others =
+            observed.installed.iter().filter(|(name, _)| !is_own(name) && !INSTALLERS.contains(&name.as_str()));
         let others: Vec<(_, Version)> = others.filter_map(|(name, text)| Some((name, text.parse().ok()?))).collect();
         let dates = parallel::map_on(LOOKUPS, &others, |(name, version)| self.released(name, version))?;
         let late = others.into_iter().zip(dates).filter_map(|((name, version), released)| {

@@ -1,20 +1,23 @@
 //! `audit`, of one environment or of a batch's records.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use envbuild_engine::Engine;
 use envbuild_keys::{Audit, Installation, Key, Pins, Row, Score, Snapshot, audit, audit_record};
 use envbuild_model::record::Record;
-use envbuild_model::{Context, Error, Result, sha256};
+use envbuild_model::text::decode;
+use envbuild_model::{Context, Error, Result, key_of};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::mine::mine;
 use super::verdict;
 use crate::flags::Global;
-use crate::{output, table};
+use crate::output;
+use crate::rows::table;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,7 +47,7 @@ pub struct Compare {
     /// Rows with the columns instance_id and key, a path from this file's folder
     #[arg(long, value_name = "ROWS", conflicts_with = "key")]
     keys: Option<PathBuf>,
-    /// The data set's revision, for the report [default: a hash of the --keys file]
+    /// The data set's revision, for the report [default: a hash of the --keys rows]
     #[arg(long, value_name = "TEXT")]
     revision: Option<String>,
     /// The digest snapshot that the keys were mined under
@@ -84,44 +87,50 @@ impl Compare {
     }
 
     fn score(&self, engine: &Engine, pins: &Pins, snapshot: Option<&Snapshot>) -> Result<Score> {
-        let (keys, hash) = self.keys.as_deref().map(key_paths).transpose()?.unzip();
-        let pins = Pins { dataset: pins.dataset.clone().or(hash), ..pins.clone() };
+        let keys = self.keys.as_deref().map(key_paths).transpose()?;
+        let pins = Pins { dataset: pins.dataset.clone().or_else(|| keys.as_ref().map(revision)), ..pins.clone() };
         let mut scores = Vec::new();
         for file in &self.records {
             let (doing, hint) = (|| format!("read {}", file.display()), "give the output of `envbuild batch`");
-            for document in table::read(file)? {
-                if document.get("pins").is_some() {
-                    scores.push(Score::deserialize(document).given(doing, hint)?);
-                    continue;
-                }
-                let instance_id = table::cell(&document, "instance_id").unwrap_or_default().to_owned();
-                let missing = || Error::input(format!("there is no key for `{instance_id}`"), "name one in `--keys`");
-                let key = read_key(keys.as_ref().and_then(|keys| keys.get(&instance_id)).ok_or_else(missing)?, snapshot)?;
-                let envbuild = table::cell(&document, "envbuild").unwrap_or(&pins.envbuild).to_owned();
-                let (spec, audit) = audit_line(engine, &document, &key).given(doing, hint)?;
-                scores.push(Score::new(Pins { envbuild, ..pins.clone() }, vec![Row { instance_id, spec, audit }]));
+            let text = decode(&std::fs::read(file).given(doing, hint)?);
+            for document in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
+                let document = document.given(doing, hint)?;
+                let instance_id = document["instance_id"].as_str().unwrap_or_default().to_owned();
+                scores.push(if document["pins"].is_object() {
+                    Score::deserialize(document).given(doing, hint)?
+                } else if document["status"].is_string() && document["id"].is_null() {
+                    Score { unrecorded: [instance_id].into(), ..Score::new(pins.clone(), Vec::new()) }
+                } else {
+                    let record = Record::deserialize(document).given(doing, hint)?;
+                    let missing =
+                        || Error::input(format!("there is no key for `{instance_id}`"), "name one in `--keys`");
+                    let path = keys.as_ref().and_then(|keys| keys.get(&instance_id)).ok_or_else(missing)?;
+                    // Records may come from another store. Their locks would add only the grouping.
+                    let lock = engine.records().lock(&record).ok();
+                    let audit = audit_record(&record, lock.as_ref(), &read_key(path, snapshot)?);
+                    let row = Row { instance_id, spec: record.spec, audit };
+                    Score::new(Pins { envbuild: record.envbuild, ..pins.clone() }, vec![row])
+                });
             }
         }
         Score::merge(scores)
     }
 }
 
-/// A row that came to no environment still counts: everything in its key is missing.
-fn audit_line(engine: &Engine, line: &Value, key: &Key) -> serde_json::Result<(Option<String>, Audit)> {
-    match Record::deserialize(line) {
-        Ok(record) => Ok((record.spec.clone(), audit_record(&record, engine.records().lock(&record).ok().as_ref(), key))),
-        Err(_) if line["status"] == "error" => Ok((None, audit(&Key::default(), key))),
-        Err(error) => Err(error),
-    }
+/// The path of each instance's key.
+fn key_paths(file: &Path) -> Result<BTreeMap<String, PathBuf>> {
+    let (folder, mut paths) = (file.parent().unwrap_or(Path::new("")), BTreeMap::new());
+    table::each(file, &["instance_id", "key"], &mut |place, row| {
+        let row = row.map_err(|why| Error::input(format!("{place} {why}"), "mend the file that `--keys` names"))?;
+        paths.extend(row.word("instance_id").zip(row.word("key")).map(|(id, key)| (id.to_owned(), folder.join(key))));
+        Ok(())
+    })?;
+    Ok(paths)
 }
 
-/// The path of each instance's key, and a hash of the file that names them.
-fn key_paths(file: &Path) -> Result<(BTreeMap<String, PathBuf>, String)> {
-    let rows = table::read(file)?;
-    let folder = file.parent().unwrap_or(Path::new(""));
-    let pair = |row| Some((table::cell(row, "instance_id")?.to_owned(), folder.join(table::cell(row, "key")?)));
-    let hash = sha256(Value::from(rows.as_slice()).to_string());
-    Ok((rows.iter().filter_map(pair).collect(), format!("sha256:{}", &hash[..16])))
+/// Stands in for the revision of a data set. It follows from which instance has which key, wherever the keys lie.
+fn revision(keys: &BTreeMap<String, PathBuf>) -> String {
+    key_of(&Vec::from_iter(keys.iter().map(|(id, key)| (id, key.file_name().map(OsStr::to_string_lossy)))))
 }
 
 fn read_key(path: &Path, snapshot: Option<&Snapshot>) -> Result<Key> {

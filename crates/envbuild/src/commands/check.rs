@@ -9,13 +9,13 @@ use envbuild_model::record::{Depth, Status};
 use envbuild_model::{Error, Result};
 use envbuild_store::parallel;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::verdict;
 use crate::flags::{Global, Planning, one_of};
 use crate::output::brief;
 use crate::progress::Stages;
-use crate::{output, summary, table};
+use crate::rows::{self, Row};
+use crate::{output, summary};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -96,18 +96,18 @@ impl Check {
         Request { choices: self.planning.choices(), depth: self.probe, ..Request::new(repo, revision) }
     }
 
-    fn check_row(&self, engine: &Engine, row: &Value, snapshot: Option<&Snapshot>) -> Result<Checked> {
-        let cell = |column| table::cell(row, column);
-        let required = |column| cell(column).ok_or_else(|| Error::input(format!("the row has no {column}"), WHICH));
-        let mut request = self.request(required("repo")?, required("base_commit")?);
-        request.choices = Choices { version: cell("version").map(str::to_owned), ..request.choices };
-        engine.check(&request, &foreign(cell("image"), cell("prefix"), snapshot)?, &Quiet)
+    fn check_row(&self, engine: &Engine, row: &Row, snapshot: Option<&Snapshot>) -> Result<Checked> {
+        row.problem.clone().map_or(Ok(()), Err)?;
+        let (columns, mut request) = (row.columns()?, self.request(&row.repo, &row.base_commit));
+        let Choices { as_of, version, .. } = &mut request.choices;
+        (*as_of, *version) = (as_of.or(row.as_of), version.take().or_else(|| row.version.clone()));
+        engine.check(&request, &foreign(columns.word("image"), columns.word("prefix"), snapshot)?, &Quiet)
     }
 
     fn rate(&self, engine: &Engine, snapshot: Option<&Snapshot>, jobs: usize) -> Result<Rate> {
-        let rows: Vec<_> = table::read(Path::new(&self.repo))?.into_iter().zip(1..).collect();
+        let rows: Vec<_> = rows::read(Path::new(&self.repo), &["image", "prefix"])?.into_iter().zip(1..).collect();
         let rows = parallel::map_on(jobs, &rows, |(row, number)| {
-            let instance_id = table::cell(row, "instance_id").map_or_else(|| format!("row {number}"), str::to_owned);
+            let instance_id = row.instance_id.clone().unwrap_or_else(|| format!("row {number}"));
             let outcome = match self.check_row(engine, row, snapshot) {
                 Ok(checked) => Outcome::Checked(Box::new(checked)),
                 Err(error) => Outcome::Unchecked { status: Status::Error, reason: error.cause },

@@ -12,7 +12,9 @@ use crate::flags::Global;
 use crate::output;
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  envbuild mine project:tests --out key.json\n  envbuild mine saved.tar --out key.json")]
+#[command(
+    after_help = "Examples:\n  envbuild mine project:tests --out key.json\n  envbuild mine saved.tar --out key.json"
+)]
 pub struct Mine {
     /// An image of the local engine or of a registry, a saved archive or an OCI layout
     #[arg(required_unless_present = "key")]

@@ -13,7 +13,9 @@ use crate::flags::Global;
 use crate::output;
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  envbuild snapshot tags.txt --out pins.json\n  envbuild snapshot pins.json --check")]
+#[command(
+    after_help = "Examples:\n  envbuild snapshot tags.txt --out pins.json\n  envbuild snapshot pins.json --check"
+)]
 pub struct TakeSnapshot {
     /// A list of tags, one a line; with --check, a snapshot
     file: PathBuf,
@@ -30,7 +32,8 @@ impl TakeSnapshot {
         let Some(out) = &self.out else {
             let snapshot = Snapshot::read(&self.file)?;
             let moved = snapshot.moved()?;
-            let line = |Moved { tag, was, now }: &Moved| format!("{tag}: {was} → {}\n", now.as_deref().unwrap_or("gone"));
+            let line =
+                |Moved { tag, was, now }: &Moved| format!("{tag}: {was} → {}\n", now.as_deref().unwrap_or("gone"));
             let lines: String = moved.iter().map(line).collect();
             let text = format!("{lines}{} of {} tags have moved", moved.len(), snapshot.images.len());
             output::print(global, &json!({"snapshot": snapshot.id(), "moved": moved}), |_| text)?;

@@ -100,6 +100,9 @@ impl Display for Score {
         for (title, totals) in kinds.iter().filter(|(_, totals)| totals.rows > 0) {
             writeln!(f, "{title}\n{totals}")?;
         }
+        if !self.unrecorded.is_empty() {
+            writeln!(f, "{} more rows came to no record\n", self.unrecorded.len())?;
+        }
         writeln!(f, "{}", self.pins)
     }
 }

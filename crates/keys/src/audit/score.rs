@@ -1,6 +1,6 @@
 //! The audits of many rows, and what they were measured against.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use envbuild_model::{Error, Result, VERSION};
 use schemars::JsonSchema;
@@ -53,6 +53,8 @@ pub struct Score {
     pub from_evidence: Totals,
     /// How faithfully keys were replayed. This is no score.
     pub replayed: Totals,
+    /// The instances that came to no record, and so are in no total.
+    pub unrecorded: BTreeSet<String>,
     pub rows: Vec<Row>,
 }
 
@@ -69,7 +71,14 @@ impl Score {
                 None => from_evidence.add(audit),
             }
         }
-        Self { pins, with_spec, from_evidence, replayed, rows: rows.into_values().collect() }
+        Self {
+            pins,
+            with_spec,
+            from_evidence,
+            replayed,
+            unrecorded: BTreeSet::new(),
+            rows: rows.into_values().collect(),
+        }
     }
 
     /// Adds up results that have the same pins, and refuses any others.
@@ -80,11 +89,16 @@ impl Score {
             let cause = format!("results with different pins cannot be merged: ({pins}) and ({})", other.pins);
             return Err(Error::input(cause, "report them apart, or measure both under the same pins"));
         }
-        Ok(Self::new(pins, scores.into_iter().flat_map(|score| score.rows).collect()))
+        let mut unrecorded: BTreeSet<_> = scores.iter().flat_map(|score| score.unrecorded.iter().cloned()).collect();
+        let rows: Vec<_> = scores.into_iter().flat_map(|score| score.rows).collect();
+        for row in &rows {
+            unrecorded.remove(&row.instance_id);
+        }
+        Ok(Self { unrecorded, ..Self::new(pins, rows) })
     }
 
     pub fn agrees(&self) -> bool {
-        self.rows.iter().all(|row| row.audit.agrees())
+        self.unrecorded.is_empty() && self.rows.iter().all(|row| row.audit.agrees())
     }
 }
 

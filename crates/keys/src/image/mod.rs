@@ -17,7 +17,7 @@ use self::layer::Root;
 pub(crate) use self::manifest::Config;
 use self::manifest::Description;
 pub(crate) use self::memory::Memory;
-pub(crate) use self::registry::Registry;
+pub use self::registry::Registry;
 use crate::Provenance;
 use crate::tree::Folder;
 

@@ -26,7 +26,8 @@ const MANIFESTS: &[&str] =
 const PAUSES: [u64; 4] = [100, 400, 1500, 4000];
 const LATER: &str = "check the network and the registry, then run the same command again";
 
-pub(crate) struct Registry {
+/// One image's place in a registry, with the credentials that `docker login` stored for it.
+pub struct Registry {
     client: Client,
     runtime: Runtime,
     reference: Reference,
@@ -64,6 +65,14 @@ impl Registry {
     /// The digest that the reference names now. Asking does not count as a pull.
     pub fn digest(&self) -> Result<String> {
         retry(|| self.ask(self.client.fetch_manifest_digest(&self.reference, &self.auth)))
+    }
+
+    /// Makes any request, again after a passing failure, with errors that hold no credentials.
+    pub fn call<T>(
+        &self,
+        request: impl AsyncFn(&Client, &Reference, &RegistryAuth) -> Result<T, Failure>,
+    ) -> Result<T> {
+        retry(|| self.ask(request(&self.client, &self.reference, &self.auth)))
     }
 
     pub(super) fn describe(&self) -> Result<Description> {
