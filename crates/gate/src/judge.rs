@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use envbuild_model::outcome::{Outcome, TestRun};
 use envbuild_runner::{classify, headline};
 
-use crate::lists::Index;
+use crate::lists::{Index, file_of};
 use crate::verdict::Rejection;
 use crate::{Cause, Lists, Seen, Status, Verdict};
 
@@ -42,6 +42,15 @@ impl<'a> Runs<'a> {
         }
     }
 
+    /// Whether a name is that of a test within a test. `pytester` writes such a test to a file named after the outer
+    /// one, and the official log parser reads its result from the outer one's output.
+    fn is_nested(&self, name: &str) -> bool {
+        let Some(outer) = file_of(name).and_then(|file| file.strip_suffix(".py")) else { return false };
+        let is_outer = |id: &str| id.split('[').next().and_then(|id| id.rsplit("::").next()) == Some(outer);
+        self.seen(name) == Seen { before: Status::Missing, after: Status::Missing }
+            && self.after[0].run.results.iter().any(|result| result.outcome == Outcome::Passed && is_outer(&result.id))
+    }
+
     /// Writes down what every test did.
     pub fn describe(&self, verdict: &mut Verdict) {
         let runs = self.after.iter().chain([&self.before]).map(|index| index.run);
@@ -69,7 +78,9 @@ impl<'a> Runs<'a> {
 
     /// Whether the listed tests pass with the patch, twice.
     pub fn check(&self, lists: &Lists, verdict: &mut Verdict) -> Result<(), Rejection> {
-        let statuses = lists.all().map(|name| (name.clone(), self.seen(name).after));
+        let (nested, own): (Vec<_>, Vec<_>) = lists.pass_to_pass.iter().partition(|name| self.is_nested(name));
+        verdict.notes.extend(nested.iter().map(|name| format!("the listed `{name}` runs inside a test that passes")));
+        let statuses = lists.fail_to_pass.iter().chain(own).map(|name| (name.clone(), self.seen(name).after));
         verdict.unmet = statuses.filter(|(_, status)| *status != Status::Passed).collect();
         self.after.iter().try_for_each(|index| finished(index.run, "with the patch"))?;
         let Some(worst) = verdict.unmet.values().max() else { return Ok(()) };
@@ -90,7 +101,7 @@ impl<'a> Runs<'a> {
         let uncollected = uncollected.filter(|_| verdict.unmet.values().any(|status| *status == Status::Missing));
         let messages: Vec<&str> = messages().chain(uncollected).collect();
         let fault = messages.iter().find(|message| classify(message).is_environment());
-        verdict.environment_fault = fault.is_some();
+        verdict.environment_fault = fault.is_some() || cause == Cause::NeedsNetwork;
         let lead = match cause {
             Cause::NeedsNetwork => "listed tests need a real network",
             Cause::Timeout => "a listed test hangs",
@@ -185,6 +196,17 @@ mod tests {
             assert_eq!((verdict.resolved, verdict.cause, verdict.unmet["b"]), (false, Some(cause), status));
             assert_eq!(verdict.environment_fault, status == Status::Network);
         }
+    }
+
+    #[test]
+    fn a_test_within_a_test_stands_or_falls_with_it() {
+        let (before, listed) = (run("failed a"), "test_outer.py::test_inner");
+        let resolves = |outer: &str| {
+            let after = run(&format!("passed a\n{outer}"));
+            judged(&before, [&after, &after], "a", listed).resolved
+        };
+        assert!(resolves("passed t.py::Case::test_outer[1]"));
+        assert!(!resolves("failed t.py::test_outer") && !resolves("passed t.py::test_other"));
     }
 
     #[test]

@@ -131,10 +131,10 @@ impl<'a> Trial<'a> {
         match &outcome {
             Ok(()) => verdict.notes.extend(runs.discriminates(&self.task.lists, verdict).err().map(|it| it.reason)),
             // A wrong patch breaks imports too. The environment is at fault when the right one fares no better.
-            Err(_) => {
+            Err(rejection) => {
                 if let Some(gold) = self.control() {
                     let shared = verdict.unmet.keys().all(|name| gold.unmet.contains_key(name));
-                    verdict.environment_fault = !gold.resolved && shared;
+                    verdict.environment_fault = shared && gold.cause == Some(rejection.cause);
                     verdict
                         .notes
                         .extend(gold.reason.map(|why| format!("the gold patch is not resolved either: {why}")));

@@ -167,10 +167,8 @@ impl Verdict {
     pub(crate) fn close(&mut self, outcome: Result<(), Rejection>) {
         self.resolved = outcome.is_ok();
         (self.cause, self.reason) = outcome.err().map(|rejection| (rejection.cause, rejection.reason)).unzip();
-        self.environment_fault |= matches!(
-            self.cause,
-            Some(Cause::Infrastructure | Cause::NoEnvironment | Cause::NeedsNetwork | Cause::NeedsDependency)
-        );
+        self.environment_fault |=
+            matches!(self.cause, Some(Cause::Infrastructure | Cause::NoEnvironment | Cause::NeedsDependency));
     }
 }
 
