@@ -56,16 +56,20 @@ impl Attempt {
         }
     }
 
-    /// Orders attempts, the best last.
-    pub fn merit(&self) -> impl Ord + use<> {
-        let reached = self.failure().map(|failure| match failure.stage {
+    /// How many stages it got through.
+    pub fn reached(&self) -> u8 {
+        self.failure().map_or(5, |failure| match failure.stage {
             Stage::Interpreter => 0,
             Stage::Resolve(_) | Stage::Dependency(_) | Stage::Build(_) => 1,
             Stage::Installed | Stage::Import => 2,
             Stage::Collect => 3,
             Stage::Run => 4,
-        });
-        let counts = self.judgement.counts;
+        })
+    }
+
+    /// Orders attempts, the best last.
+    pub fn merit(&self) -> impl Ord + use<> {
+        let (counts, reached) = (self.judgement.counts, self.reached());
         (Reverse(self.status()), counts.passed > 0, reached, counts.collected, Reverse(counts.errors), counts.passed)
     }
 }
@@ -90,7 +94,7 @@ impl Task<'_> {
             Ok(locked) => locked,
             Err(halt) => return stopped(plan, None, halt),
         };
-        let Provisioned { mut environment, versions, projects } = match self.provision(&locked) {
+        let Provisioned { environment, versions, projects } = match self.provision(&locked) {
             Ok(provisioned) => provisioned,
             Err(halt) => return stopped(plan, Some(locked.lock), halt),
         };
@@ -103,21 +107,15 @@ impl Task<'_> {
             overridden: plan.packages.overrides.iter().map(|forced| forced.value.name().clone()).collect(),
             depth,
             ci_installed: ci_installed.to_vec(),
+            test_files: if plan.spec.is_none() { plan.test_files } else { 0 },
         };
 
-        let scratch = self.engine.store.scratch()?;
-        let warmth = self.warmth(&ground, &lock.packages, &depth.to_string());
-        let stacks = environment.stacks.iter().map(|(place, parts)| warmth.open(place, parts, &scratch));
-        let stacks = stacks.collect::<Result<Vec<_>>>()?;
         let what = format!("probing ({depth})");
-        let observed = self.journal.stage("probe", &what, || {
-            self.engine.observe(&environment, depth.into(), true, |job| {
-                job.mounts = stacks.iter().map(|warm| warm.mount()).collect();
-            })
+        let warmth = self.warmth(&ground, &lock.packages, &depth.to_string());
+        let (observed, environment) = warmth.during(&environment, |mounts| {
+            let observe = || self.engine.observe(&environment, depth.into(), true, |job| job.mounts = mounts);
+            self.journal.stage("probe", &what, observe)
         })?;
-        for (parts, warm) in environment.stacks.values_mut().zip(stacks) {
-            *parts = warm.close()?;
-        }
         self.journal.log(&what, &tail(&observed.log, LOGGED_LINES));
 
         let mut judgement = judge(&expected, &observed);

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::ground::Ground;
-use crate::{Part, Task};
+use crate::{Environment, Part, Task};
 
 /// How many compiled forms of one path are kept.
 const KEPT_A_PATH: usize = 12;
@@ -75,6 +75,25 @@ impl<'a> Task<'a> {
 }
 
 impl<'a> Warmth<'a> {
+    /// Bytecode that no other kind of run is given.
+    pub fn apart(self) -> Self {
+        Self { scope: key_of(&(&self.scope, &self.purpose)), ..self }
+    }
+
+    /// Lets `run` have the environment's mounts, and gives the environment with all that is compiled by then.
+    pub fn during<T>(
+        &self,
+        environment: &Environment,
+        run: impl FnOnce(Vec<Mount>) -> Result<T>,
+    ) -> Result<(T, Environment)> {
+        let scratch = self.store.scratch()?;
+        let stacks = environment.stacks.iter().map(|(place, parts)| self.open(place, parts, &scratch));
+        let stacks = stacks.collect::<Result<Vec<_>>>()?;
+        let result = run(stacks.iter().map(Warm::mount).collect())?;
+        let stacks = stacks.into_iter().map(|warm| Ok((warm.place.clone(), warm.close()?))).collect::<Result<_>>()?;
+        Ok((result, Environment { stacks, ..environment.clone() }))
+    }
+
     /// Lays out the bytecode that is known for the sources in `parts`.
     pub fn open(&self, place: &str, parts: &[Part], scratch: &Scratch) -> Result<Warm<'a>> {
         let warm = |state| Warm { warmth: self.clone(), place: place.to_owned(), parts: parts.to_vec(), state };

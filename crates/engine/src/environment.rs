@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize)]
 pub struct Part {
     pub layer: Layer,
+    /// An absolute path is a folder of the host, lent by a foreign environment.
     pub folder: String,
 }
 
@@ -79,6 +80,13 @@ impl Environment {
         // The harness must be the one whose events this release reads.
         *stacks.get_mut(HARNESS)?.last_mut()? = files_layer(store, envbuild_runner::FILES).ok()?.into();
         Some(Self { root: store.layer_named(&kept.root)?, stacks, setup: kept.setup })
+    }
+
+    /// Takes the kept bytecode off each stack.
+    pub fn take_bytecode(&mut self) -> BTreeMap<String, Vec<Part>> {
+        let is_bytecode = |part: &mut Part| part.layer.name().starts_with("bytecode/");
+        let stacks = self.stacks.iter_mut();
+        stacks.map(|(place, parts)| (place.clone(), parts.extract_if(.., is_bytecode).collect())).collect()
     }
 
     /// The variables that everything in the environment sees.

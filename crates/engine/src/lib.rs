@@ -3,13 +3,17 @@
 mod attempt;
 mod build;
 mod bytecode;
+mod deadline;
 mod environment;
 mod foreign;
 mod from_key;
+mod frontier;
 mod ground;
+mod housekeeping;
 mod journal;
 mod ledger;
 mod lock;
+mod patched;
 mod planning;
 mod provision;
 mod records;
@@ -19,7 +23,7 @@ mod specs;
 mod why;
 mod work;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use envbuild_checkout::{Access, Oid, Repo};
 use envbuild_index::{Config, Sources, Tool};
@@ -29,12 +33,16 @@ use envbuild_model::{Error, Fault, Result};
 use envbuild_runtime::{Executor, Limits};
 use envbuild_store::Store;
 
+use deadline::Deadline;
+pub use deadline::is_overtime;
 pub use environment::{Environment, Part};
 pub use foreign::{Borrowed, Checked, Foreign, Newer};
 pub use from_key::FromKey;
+pub use housekeeping::collect_garbage;
 use journal::Journal;
 pub use journal::{Progress, Quiet};
 pub use ledger::Ledger;
+pub use patched::{Patched, Rebuilt};
 pub use planning::{Choices, plan};
 pub use records::Records;
 pub use request::Request;
@@ -53,18 +61,21 @@ pub struct Settings {
 }
 
 /// Builds environments, from any number of threads.
+#[derive(Clone)]
 pub struct Engine {
     settings: Settings,
     store: Store,
     sources: Sources,
-    executor: OnceLock<Executor>,
+    executor: Arc<OnceLock<Executor>>,
+    deadline: Option<Deadline>,
 }
 
 impl Engine {
     pub fn open(settings: Settings) -> Result<Self> {
         let store = Store::open(&settings.access.store)?;
         let config = Config { index_url: settings.index_url.clone(), offline: settings.access.offline };
-        Ok(Self { sources: Sources::new(store.clone(), config), store, settings, executor: OnceLock::new() })
+        let sources = Sources::new(store.clone(), config);
+        Ok(Self { sources, store, settings, executor: Arc::default(), deadline: None })
     }
 
     pub fn store(&self) -> &Store {
@@ -75,11 +86,16 @@ impl Engine {
         &self.sources
     }
 
+    pub fn limits(&self) -> Limits {
+        self.deadline.map_or(self.settings.limits, |deadline| deadline.shorten(self.settings.limits))
+    }
+
     pub fn records(&self) -> Records<'_> {
         Records::new(&self.store)
     }
 
     pub fn executor(&self) -> Result<&Executor> {
+        self.deadline.map_or(Ok(()), Deadline::check)?;
         if let Some(executor) = self.executor.get() {
             return Ok(executor);
         }

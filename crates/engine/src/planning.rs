@@ -92,7 +92,7 @@ impl Planner {
     /// Takes from an attempt with no repair the failures that its official recipe brings with it.
     pub fn excuse(&self, attempt: &mut Attempt) {
         let judgement = &mut attempt.judgement;
-        let is_as_written = self.options.python.is_none() && self.options.as_of.is_none();
+        let is_as_written = self.from_key.is_some() || self.options.python.is_none() && self.options.as_of.is_none();
         let Some((spec, failure)) = self.spec.as_ref().filter(|_| is_as_written).zip(judgement.failure.as_ref()) else {
             return;
         };

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use envbuild_model::lock::Lock;
-use envbuild_model::{Name, Result};
+use envbuild_model::{Name, PREFIX, Result, TESTBED};
+use envbuild_runtime::{Job, Output};
 use envbuild_store::parallel;
 
 use crate::build::{Asking, Installed, Tree, Unbuilt};
@@ -47,20 +48,29 @@ impl Task<'_> {
                 None => versions.insert(package.name.clone(), package.version.to_string()),
             };
         }
+        let environment =
+            Environment::new(&self.engine.store, ground.root.clone(), prefix, testbed, lock.setup.clone())?;
         Ok(Provisioned {
-            environment: Environment::new(
-                &self.engine.store,
-                ground.root.clone(),
-                prefix,
-                testbed,
-                lock.setup.clone(),
-            )?,
+            environment: if lock.setup.precompiled { self.precompile(&environment, ground)? } else { environment },
             versions,
             projects: projects.iter().map(|project| Ok(project.metadata()?.name)).collect::<Result<_>>()?,
         })
     }
 
-    fn projects(&self, lock: &Lock, ground: &Ground, tree: &Tree) -> Step<Vec<Installed>> {
+    /// Compiles every module that compiles. Its bytecode is kept apart, or a plan without this step would work in
+    /// one store and not in another.
+    fn precompile(&self, environment: &Environment, ground: &Ground) -> Result<Environment> {
+        let site = format!("{PREFIX}/{}", ground.python.site_packages());
+        let argv = ["python", "-E", "-S", "-m", "compileall", "-q", &site, TESTBED].map(String::from).into();
+        let scratch = self.engine.store.scratch()?;
+        let output = Output::Log(scratch.path().join("log"));
+        let job = Job { output, cwd: "/".into(), ..environment.job(argv, self.engine.limits()) };
+        let compile = |mounts| self.engine.executor()?.run(&Job { mounts, ..job });
+        let compiled = || self.warmth(ground, &[], "all").apart().during(environment, compile);
+        Ok(self.journal.stage("install", "compiling every module", compiled)?.1)
+    }
+
+    pub(crate) fn projects(&self, lock: &Lock, ground: &Ground, tree: &Tree) -> Step<Vec<Installed>> {
         let built = lock.setup.projects.iter().filter_map(|project| Some((project, project.build.as_ref()?)));
         built
             .map(|(project, build)| {

@@ -77,7 +77,8 @@ impl Engine {
         let task = Task { engine: self, repo: &repo, commit, identity: &repo.identity(commit)?, journal: &journal };
         let current;
         let ledger = match request.ledger {
-            _ if request.no_ledger || request.lock.is_some() => None,
+            // What is learnt under a key must not reach the plans that it grades.
+            _ if request.no_ledger || request.lock.is_some() || request.choices.from_key.is_some() => None,
             Some(frozen) => Some(frozen),
             None => {
                 current = Ledger::of(&task)?;
@@ -93,6 +94,10 @@ impl Engine {
         let environment = found.attempt.environment.clone();
         let Written { log, stages } = journal.take();
         let mut record = task.record(&planner, found, request.depth, lock.as_deref(), &question)?;
+        if let Some(key) = &request.choices.from_key {
+            record.from_key = Some(key.name.clone());
+            record.notes.splice(0..0, key.notes.iter().cloned());
+        }
         record.ledger = ledger.and_then(|ledger| ledger.snapshot(&task));
         record.stages = stages.into_iter().map(|(stage, seconds)| (stage, rounded(seconds))).collect();
         let record = for_request(record);

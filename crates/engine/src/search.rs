@@ -1,4 +1,4 @@
-//! The repair loop: one edit at a time, depth first, until the environment is ready.
+//! The repair loop: one edit at a time, until the environment is ready.
 
 use envbuild_model::plan::Plan;
 use envbuild_model::record::Depth;
@@ -6,8 +6,9 @@ use envbuild_model::repair::{Edit, Repair};
 use envbuild_model::{Fault, Name, Requirement, Result};
 
 use crate::attempt::Attempt;
-use crate::planning::Planner;
+use crate::frontier::{Frontier, Lead};
 use crate::lock::Locked;
+use crate::planning::Planner;
 use crate::{Halt, Ledger, Step, Task};
 
 /// How many plans are tried for one commit. A count, unlike a time, gives the same answer on every machine.
@@ -25,6 +26,7 @@ pub(crate) struct Search<'a> {
     depth: Depth,
     ci_installed: Vec<Name>,
     tried: Vec<Plan>,
+    frontier: Frontier,
     best: Option<Found>,
 }
 
@@ -33,13 +35,14 @@ impl<'a> Search<'a> {
     pub fn run(task: Task<'a>, planner: &'a Planner, depth: Depth, ledger: Option<&Ledger>) -> Result<Found> {
         let plain = planner.plan(&[])?;
         let ci_installed = wanted(&plain, planner);
-        let mut search = Self { task, planner, depth, ci_installed, tried: Vec::new(), best: None };
+        let mut search =
+            Self { task, planner, depth, ci_installed, tried: Vec::new(), frontier: Frontier::default(), best: None };
         let signature = search.start(plain)?;
 
         if let (Some(ledger), Some(signature)) = (ledger, &signature) {
             for repairs in ledger.suggestions(&task, signature) {
                 if !search.is_done() && repairs.iter().all(|repair| planner.permits(&repair.edit)) {
-                    search.follow(repairs)?;
+                    search.follow(Lead::of(repairs))?;
                 }
             }
         }
@@ -60,7 +63,8 @@ impl<'a> Search<'a> {
         rather.retain(|&python| plain.spec.is_none() && self.planner.permits(&Edit::Python(python)));
         let mut locked = self.task.lock(&plain, &self.planner.evidence, &rather);
         if let Err(Halt::Rather(repair)) = locked {
-            self.follow(vec![*repair])?;
+            self.follow(Lead::of(vec![*repair]))?;
+            self.explore()?;
             if self.is_done() {
                 return Ok(None);
             }
@@ -68,53 +72,62 @@ impl<'a> Search<'a> {
         }
         let first = self.probe(plain, locked)?;
         let signature = first.failure().map(envbuild_repair::signature);
-        self.explore(first, Vec::new()).map(|()| signature)
+        self.note(first, Lead::default());
+        self.explore().map(|()| signature)
     }
 
     fn is_done(&self) -> bool {
         self.best.as_ref().is_some_and(|best| best.attempt.failure().is_none())
     }
 
-    /// Keeps `attempt` if it is the best so far, and tries each repair of it in turn.
-    fn explore(&mut self, attempt: Attempt, repairs: Vec<Repair>) -> Result<()> {
-        let proposals = attempt.failure().map(|failure| {
+    /// Keeps `attempt` if it is the best so far, and its repairs for later.
+    fn note(&mut self, attempt: Attempt, lead: Lead) {
+        if let Some(failure) = attempt.failure() {
             let (evidence, lock) = (&self.planner.evidence, attempt.lock.as_ref());
-            let failed = envbuild_repair::Attempt { evidence, plan: &attempt.plan, lock, failure, done: &repairs };
-            envbuild_repair::propose(&failed)
-        });
-        let (python, as_of) = (attempt.plan.python.chosen, attempt.plan.as_of);
-        if self.best.as_ref().is_none_or(|best| attempt.merit() > best.attempt.merit()) {
-            self.best = Some(Found { attempt, repairs: repairs.clone() });
+            let failed = envbuild_repair::Attempt { evidence, plan: &attempt.plan, lock, failure, done: &lead.repairs };
+            let mut proposals = envbuild_repair::propose(&failed);
+            proposals.retain(|repair| self.planner.permits(&repair.edit));
+            self.frontier.extend(&lead, &attempt, proposals);
         }
-        for mut repair in proposals.into_iter().flatten().filter(|repair| self.planner.permits(&repair.edit)) {
-            if self.is_done() || self.tried.len() >= BUDGET {
-                break;
+        if self.best.as_ref().is_none_or(|best| attempt.merit() > best.attempt.merit()) {
+            self.best = Some(Found { attempt, repairs: lead.repairs });
+        }
+    }
+
+    fn explore(&mut self) -> Result<()> {
+        while let Some(mut lead) = self.frontier.next().filter(|_| !self.is_done() && self.tried.len() < BUDGET) {
+            if self.confirm_namesake(&mut lead)? {
+                self.follow(lead)?;
             }
-            if let Edit::AddNamesake { module } = repair.edit.clone() {
-                let name = Name::new(&module);
-                match self.task.engine.sources.provides(&name, &module, python, as_of) {
-                    Ok(true) => repair.edit = Edit::Add(vec![Requirement::named(&name)]),
-                    Err(error) if error.fault != Fault::Build => return Err(error),
-                    _ => continue,
-                }
-            }
-            self.follow(repairs.iter().cloned().chain([repair]).collect())?;
         }
         Ok(())
     }
 
-    /// Tries the plan with these repairs, unless it has been tried.
-    fn follow(&mut self, repairs: Vec<Repair>) -> Result<()> {
-        let Ok(plan) = self.planner.plan(&repairs) else { return Ok(()) };
+    /// A distribution that is merely named after a module is added only if it has that module.
+    fn confirm_namesake(&self, lead: &mut Lead) -> Result<bool> {
+        let (Some(repair), Some(before)) = (lead.repairs.last_mut(), &lead.answers) else { return Ok(true) };
+        let Edit::AddNamesake { module } = repair.edit.clone() else { return Ok(true) };
+        let name = Name::new(&module);
+        repair.edit = Edit::Add(vec![Requirement::named(&name)]);
+        match self.task.engine.sources.provides(&name, &module, before.python, before.as_of) {
+            Err(error) if error.fault == Fault::Build => Ok(false),
+            provides => provides,
+        }
+    }
+
+    /// Tries the plan that a lead gives, unless it has been tried.
+    fn follow(&mut self, lead: Lead) -> Result<()> {
+        let Ok(plan) = self.planner.plan(&lead.repairs) else { return Ok(()) };
         let is_same = |other: &Plan| {
             (other.python.chosen, other.as_of, &other.packages, &other.setup)
                 == (plan.python.chosen, plan.as_of, &plan.packages, &plan.setup)
         };
-        let Some(last) = repairs.last().filter(|_| !self.tried.iter().any(is_same)) else { return Ok(()) };
-        self.task.journal.say(&format!("repair {} ({}): {}", repairs.len(), last.rule, last.edit));
+        let Some(last) = lead.repairs.last().filter(|_| !self.tried.iter().any(is_same)) else { return Ok(()) };
+        self.task.journal.say(&format!("repair {} ({}): {}", lead.repairs.len(), last.rule, last.edit));
         let locked = self.lock(&plan);
         let attempt = self.probe(plan, locked)?;
-        self.explore(attempt, repairs)
+        self.note(attempt, lead);
+        Ok(())
     }
 
     /// A whole suite may take an hour, so it runs only once a sample of it passes.

@@ -15,11 +15,14 @@ use serde::Serialize;
 use walkdir::WalkDir;
 
 use crate::journal::Journal;
-use crate::{Engine, Environment, Halt, Progress, Task};
+use crate::lock::Locked;
+use crate::{Engine, Environment, Halt, Progress, Step, Task};
 
 /// An environment, and the user's own checkout to work in, if any.
 pub struct Workplace {
     pub environment: Environment,
+    /// What else of the host is seen there.
+    pub mounts: Vec<Mount>,
     tree: Option<PathBuf>,
 }
 
@@ -52,10 +55,11 @@ impl Workplace {
         for (tree, part) in tree.iter().flat_map(|tree| products.clone().map(move |part| (tree, part))) {
             copy_missing(&part.path(), tree).doing(|| format!("write in {}", tree.display()))?;
         }
-        Ok(Self { environment, tree })
+        Ok(Self { environment, mounts: Vec::new(), tree })
     }
 
     fn enter(&self, job: &mut Job) {
+        job.mounts.extend(self.mounts.iter().cloned());
         job.mounts.extend(self.tree.iter().map(|tree| Mount::Writable { from: tree.clone(), to: TESTBED.to_owned() }));
     }
 }
@@ -66,14 +70,24 @@ impl Engine {
         if let Some(environment) = Environment::kept(&self.store, &record.id) {
             return Ok(environment);
         }
+        let environment = self.replaying(record, progress, |task, locked| task.provision(&locked))?.environment;
+        environment.keep(&self.store, &record.id)?;
+        Ok(environment)
+    }
+
+    /// Does `work` on what lies under a record's lock.
+    pub(crate) fn replaying<T>(
+        &self,
+        record: &Record,
+        progress: &dyn Progress,
+        work: impl FnOnce(Task, Locked) -> Step<T>,
+    ) -> Result<T> {
         let lock = self.records().lock(record)?;
         let repo = Repo::open(&record.repo, &self.settings.access)?;
         let commit = repo.resolve(&record.commit)?;
         let (identity, journal) = (repo.identity(commit)?, Journal::new(progress));
         let task = Task { engine: self, repo: &repo, commit, identity: &identity, journal: &journal };
-        let provisioned = task.replay(lock).and_then(|locked| task.provision(&locked)).map_err(Halt::into_error)?;
-        provisioned.environment.keep(&self.store, &record.id)?;
-        Ok(provisioned.environment)
+        task.replay(lock).and_then(|locked| work(task, locked)).map_err(Halt::into_error)
     }
 
     /// Runs a command beside the environment's services, on the caller's streams and with no limit on time.
@@ -97,7 +111,7 @@ impl Engine {
     }
 
     /// Runs the harness in one container. `adjust` may change the job before the harness's own folders are added.
-    pub(crate) fn observe(
+    pub fn observe(
         &self,
         environment: &Environment,
         mode: Mode,
@@ -107,7 +121,7 @@ impl Engine {
         let scratch = self.store.scratch()?;
         let (dir_in, dir_out, log) = (scratch.dir("in")?, scratch.dir("out")?, scratch.path().join("log"));
         envbuild_runner::Request { setup: &environment.setup, mode, inspect }.write(&dir_in)?;
-        let mut job = environment.job(envbuild_runner::command(), self.settings.limits);
+        let mut job = environment.job(envbuild_runner::command(), self.limits());
         job.output = Output::Log(log.clone());
         adjust(&mut job);
         job.mounts.push(Mount::ReadOnly { from: dir_in, to: DIR_IN.to_owned() });

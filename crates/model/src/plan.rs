@@ -26,6 +26,8 @@ pub struct Plan {
     pub setup: Setup,
     /// Other ways to run the tests, best first.
     pub other_tests: Vec<Reasoned<TestCommand>>,
+    /// How many files of the checkout look like tests of the everyday suite.
+    pub test_files: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -96,6 +98,9 @@ pub struct Setup {
     /// Variables for everything that runs in the environment.
     pub variables: BTreeMap<String, String>,
     pub services: Vec<Service>,
+    /// Whether every module is compiled beforehand, as pip does, and not when it is first imported.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub precompiled: bool,
     pub tests: TestCommand,
 }
 

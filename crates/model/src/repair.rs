@@ -96,6 +96,8 @@ pub enum Edit {
         value: String,
     },
     Service(Service),
+    /// Compile every module beforehand.
+    Precompile,
     Python(Minor),
     Tests(TestCommand),
 }
@@ -124,6 +126,7 @@ impl Display for Edit {
             Self::ImportRoot(dir) => write!(f, "put {} on the path", folder(dir)),
             Self::Variable { name, value } => write!(f, "set {name}={value}"),
             Self::Service(service) => write!(f, "start {}", format!("{:?}", service.kind).to_lowercase()),
+            Self::Precompile => write!(f, "compile every module beforehand, as pip does"),
             Self::Python(python) => write!(f, "take Python {python}"),
             Self::Tests(tests) => {
                 let runner = format!("{:?}", tests.runner).to_lowercase();

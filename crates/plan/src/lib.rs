@@ -64,8 +64,9 @@ pub fn plan(evidence: &Evidence, options: &Options) -> Result<Plan> {
         gaps: evidence.gaps.iter().map(notes::citation).collect(),
         warnings,
         packages,
-        setup: Setup { projects, variables, services, tests: tests.value },
+        setup: Setup { projects, variables, services, precompiled: false, tests: tests.value },
         other_tests,
+        test_files: layout.core.len(),
     })
 }
 

@@ -39,6 +39,7 @@ pub fn apply(plan: &mut Plan, repair: &Repair, evidence: &Evidence) {
                 packages.dates.insert(name.clone(), origin.decides(*date));
             }
         }
+        Edit::Precompile => setup.precompiled = true,
         Edit::MoveDate(date) => plan.as_of = *date,
         Edit::System(names) => names.iter().for_each(|name| add_reasoned(&mut packages.system, name, origin)),
         Edit::Conda(specs) => {

@@ -67,6 +67,7 @@ pub(crate) enum Action {
     Native(Part),
     /// Add to the build that failed, or else to the environment.
     Require(Vec<Requirement>),
+    Precompile,
     System(Vec<String>),
     Conda(Vec<String>),
     /// Add to the `CFLAGS` of the build that failed.

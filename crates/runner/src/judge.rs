@@ -14,6 +14,11 @@ use crate::skips::{self, Wanted};
 use crate::traceback::{headline, last_words};
 use crate::trouble::{self, Trouble};
 
+/// A run that reaches fewer than one in this many test files proves too little.
+const CORNER: usize = 5;
+/// Among fewer files, those that only look like tests weigh too much.
+const FILES_TO_JUDGE: usize = 10;
+
 /// What the environment ought to be.
 #[derive(Clone, Debug)]
 pub struct Expected {
@@ -30,6 +35,8 @@ pub struct Expected {
     pub depth: Depth,
     /// The distributions that the project's CI installed, for the rule on skips.
     pub ci_installed: Vec<Name>,
+    /// How many files look like tests, or 0 where the suite's extent is given and not judged.
+    pub test_files: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -137,6 +144,7 @@ fn project(observed: &Observed) -> Option<Failure> {
 fn collects(expected: &Expected, observed: &Observed, errors: &[Trouble]) -> Option<Failure> {
     let run = &observed.run;
     let unfinished = run.unfinished.as_ref().filter(|_| run.collected == 0 || expected.depth == Depth::Collect);
+    let seen = run.files + run.skipped_files.len();
     let mut log = trouble::log(errors);
     let summary = if let Some((first, _)) = trouble::distinct(errors).first() {
         format!("{} did not collect: {}", quantity(errors.len(), "file"), first.headline)
@@ -149,6 +157,8 @@ fn collects(expected: &Expected, observed: &Observed, errors: &[Trouble]) -> Opt
         log += &trouble::log(&troubles(run, &[Outcome::Network]));
         log += &skip_lines(run, |_| true);
         "no tests were collected".into()
+    } else if expected.test_files >= FILES_TO_JUDGE && seen * CORNER < expected.test_files {
+        format!("only a corner of the suite was collected: {seen} of {} test files", expected.test_files)
     } else {
         return None;
     };

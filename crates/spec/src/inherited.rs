@@ -5,6 +5,12 @@ use envbuild_model::repair::{Failure, Stage};
 
 use crate::Spec;
 
+/// How many tests must collect for each file that does not.
+const TESTS_AN_ERROR: usize = 10;
+/// Failures that come from the system and the compiler, where this environment is not the official one.
+const OF_OUR_BASE: [&str; 5] =
+    ["shared library", "shared object", "binary incompatibility", "undefined symbol", "without a summary"];
+
 /// Whose failure it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blame<'a> {
@@ -20,7 +26,7 @@ impl Spec {
     /// Judges the first failure of an environment that is the spec's as it stands, with no repair or flag.
     /// `lines` say why each test or file failed, in whichever probe.
     ///
-    /// Only a suite that works in part is excused. One that does not work at all could not have served a benchmark.
+    /// Only a suite that mostly works is excused. Any other could not have served a benchmark.
     pub fn blame(&self, failure: &Failure, counts: &Counts, lines: &[&str]) -> Blame<'_> {
         let shows = |sign: &str| failure.log.contains(sign) || lines.iter().any(|line| line.contains(sign));
         let mut departures = self.recipe.departures.iter().flatten();
@@ -28,10 +34,11 @@ impl Spec {
             return Blame::Departure(why);
         }
         let works = match failure.stage {
-            Stage::Collect => counts.collected > counts.errors && (counts.passed > 0 || counts.failed == 0),
-            Stage::Run => counts.passed > 0,
+            Stage::Collect => counts.collected > TESTS_AN_ERROR * counts.errors && counts.passed >= counts.failed,
+            Stage::Run => counts.passed > counts.failed,
             _ => false,
         };
-        if self.official && works { Blame::Recipe } else { Blame::Open }
+        let is_ours = OF_OUR_BASE.iter().any(|words| failure.summary.contains(words));
+        if self.official && works && !is_ours { Blame::Recipe } else { Blame::Open }
     }
 }

@@ -4,12 +4,14 @@
 //! written under a temporary name and renamed, so a process may die at any point and many may share a store.
 
 mod files;
+pub mod gc;
 mod layer;
 mod owner;
 pub mod parallel;
 mod scratch;
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use envbuild_model::{Context, Error, Result, check_format, key_of};
@@ -46,6 +48,11 @@ impl Store {
         Ok(Self { root })
     }
 
+    /// Whether a store has been opened at `root`.
+    pub fn is_at(root: &Path) -> bool {
+        root.join("format").is_file()
+    }
+
     /// The store of a user who names none.
     pub fn default_root() -> Result<PathBuf> {
         let xdg = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
@@ -67,9 +74,14 @@ impl Store {
     /// Waits until no other thread or process holds `name`, and holds it until the file is dropped.
     pub fn hold(&self, name: &str) -> Result<fs::File> {
         let path = self.area("holds")?.join(name);
-        let file = fs::File::create(&path).doing(|| format!("write {}", path.display()))?;
-        file.lock().doing(|| format!("lock {}", path.display()))?;
-        Ok(file)
+        loop {
+            let file = fs::File::create(&path).doing(|| format!("write {}", path.display()))?;
+            let locked = file.lock().and_then(|()| file.metadata()).doing(|| format!("lock {}", path.display()))?;
+            // `gc` may have swept it between the opening and the locking.
+            if locked.nlink() > 0 {
+                return Ok(file);
+            }
+        }
     }
 
     /// What [`Store::remember`] kept under these inputs. It is a cache: losing it costs only time.

@@ -7,16 +7,17 @@ pub fn map<T: Sync, R: Send, E: Send>(items: &[T], work: impl Fn(&T) -> Result<R
     map_on(cores(), items, work)
 }
 
-/// As [`map`], for work that mostly waits. The error is that of the first item that fails.
+/// As [`map`], for work that mostly waits. The error is that of the first item that fails, after which no more start.
 pub fn map_on<T: Sync, R: Send, E: Send>(
     threads: usize,
     items: &[T],
     work: impl Fn(&T) -> Result<R, E> + Sync,
 ) -> Result<Vec<R>, E> {
     let next = AtomicUsize::new(0);
+    let attempt = |item| work(item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed));
     let drain = || {
         let places = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        places.map_while(|place| Some((place, work(items.get(place)?)))).collect::<Vec<_>>()
+        places.map_while(|place| Some((place, attempt(items.get(place)?)))).collect::<Vec<_>>()
     };
     let mut done = std::thread::scope(|scope| {
         let others: Vec<_> = (1..threads.min(items.len())).map(|_| scope.spawn(drain)).collect();

@@ -7,6 +7,8 @@ use envbuild_model::{Context, Result};
 
 use crate::{Owner, Store, remove_tree};
 
+pub(crate) const NAME_LENGTH: usize = 12;
+
 /// A folder on the store's file system that is removed when dropped.
 #[derive(Debug)]
 pub struct Scratch {
@@ -19,7 +21,7 @@ impl Store {
     pub fn scratch(&self) -> Result<Scratch> {
         let area = self.area("scratch")?;
         let doing = || format!("make a folder in {}", area.display());
-        let path = tempfile::Builder::new().prefix("").rand_bytes(12).tempdir_in(&area).doing(doing)?.keep();
+        let path = tempfile::Builder::new().prefix("").rand_bytes(NAME_LENGTH).tempdir_in(&area).doing(doing)?.keep();
         let in_use = File::open(&path).doing(doing)?;
         in_use.lock_shared().doing(doing)?;
         Ok(Scratch { path, _in_use: in_use })

@@ -18,7 +18,7 @@ use super::driver::{self, Order};
 use super::{Asking, Installed, Unbuilt, install};
 use crate::environment::overlay;
 use crate::ground::Ground;
-use crate::{Halt, Part, Step, Task};
+use crate::{Part, Step, Task};
 
 const SOURCE: &str = "/envbuild/src";
 /// The first day that a zip archive can hold, which stands for today in a dependency's build.
@@ -70,41 +70,59 @@ impl Task<'_> {
     }
 
     fn find_installed(&self, ground: &Ground, package: &Package) -> Option<Installed> {
+        let store = &self.engine.store;
         let layer = match package.artifact.is_wheel() {
-            true => self.engine.store.find_layer("wheel", &(&package.artifact, ground.python)),
-            false => self.engine.store.find_layer("built", &(Recipe::of(package), ground, driver::FILES)),
+            true => store.find_layer("wheel", &(&package.artifact, ground.python)),
+            false => store.find_layer("built", &built_key(package, ground)).or_else(|| {
+                store.layer_named(&store.recall::<String>("pure-build", &built_key(package, &ground.version))?)
+            }),
         };
         layer.map(|layer| Installed { layer })
     }
 
     pub(crate) fn install(&self, ground: &Ground, package: &Package, asking: Asking) -> Result<Installed, Unbuilt> {
-        let stage = || Stage::Dependency(vec![Requirement::pin(&package.name, &package.version)]);
+        if let Some(installed) = self.find_installed(ground, package) {
+            return Ok(installed);
+        }
+        let stage = Stage::Dependency(vec![Requirement::pin(&package.name, &package.version)]);
         let layer = match package.artifact.is_wheel() {
             true => self.install_wheel(ground.python, &package.name, &package.artifact).map_err(Unbuilt::from),
-            false => self.engine.store.layer("built", &(Recipe::of(package), ground, driver::FILES), |draft| {
-                let Source { mount, folder, mut build, _held } = self.source(&package.name, &package.artifact)?;
-                let locked = package.build.clone().unwrap_or_default();
-                build.variables = locked.variables;
-                let delivery = self.drive(Order {
-                    subject: &format!("{} {}", package.name, package.version),
-                    stage: stage(),
-                    ground,
-                    build: &build,
-                    tools: &locked.tools,
-                    asking,
-                    mounts: vec![mount],
-                    folder: format!("{SOURCE}/{folder}"),
-                    import_roots: None,
-                    epoch: EPOCH,
-                })?;
-                Ok(install(&delivery.wheel, ground.python, draft)?)
-            }),
+            false => self.build_dependency(ground, package, asking, &stage),
         };
-        match layer {
-            Ok(layer) => Ok(Installed { layer }),
-            Err(Unbuilt::Halt(halt)) => Err(Halt::at(halt, stage()).into()),
-            Err(needs) => Err(needs),
+        layer.map(|layer| Installed { layer }).map_err(|unbuilt| unbuilt.at(stage))
+    }
+
+    fn build_dependency(
+        &self,
+        ground: &Ground,
+        package: &Package,
+        asking: Asking,
+        stage: &Stage,
+    ) -> Result<Layer, Unbuilt> {
+        let (store, mut is_pure) = (&self.engine.store, false);
+        let layer = store.layer("built", &built_key(package, ground), |draft| {
+            let Source { mount, folder, mut build, _held } = self.source(&package.name, &package.artifact)?;
+            let locked = package.build.clone().unwrap_or_default();
+            build.variables = locked.variables;
+            let delivery = self.drive(Order {
+                subject: &format!("{} {}", package.name, package.version),
+                stage: stage.clone(),
+                ground,
+                build: &build,
+                tools: &locked.tools,
+                asking,
+                mounts: vec![mount],
+                folder: format!("{SOURCE}/{folder}"),
+                import_roots: None,
+                epoch: EPOCH,
+            })?;
+            is_pure = delivery.is_pure;
+            Ok::<_, Unbuilt>(install(&delivery.wheel, ground.python, draft)?)
+        })?;
+        if is_pure {
+            store.remember("pure-build", &built_key(package, &ground.version), &layer)?;
         }
+        Ok(layer)
     }
 
     fn source(&self, name: &Name, artifact: &Artifact) -> Result<Source> {
@@ -135,6 +153,10 @@ impl Task<'_> {
             _held: (scratch, parts),
         })
     }
+}
+
+fn built_key<'a>(package: &'a Package, toolchain: &'a impl Serialize) -> impl Serialize + 'a {
+    (Recipe::of(package), toolchain, driver::KEY.as_str())
 }
 
 /// The tools that a dependency's source declares.

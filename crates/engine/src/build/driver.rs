@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use envbuild_model::lock::Package;
 use envbuild_model::plan::Build;
 use envbuild_model::repair::{Failure, Stage};
 use envbuild_model::text::{decode, tail};
-use envbuild_model::{Context, PREFIX, Result};
+use envbuild_model::{Context, PREFIX, Result, key_of};
 use envbuild_runner::{DIR_IN, DIR_OUT, HARNESS};
 use envbuild_runtime::{Job, Mount, Output};
 use envbuild_store::{Scratch, parallel};
@@ -24,7 +25,7 @@ macro_rules! driver {
     ($($path:literal,)+) => { &[$(($path, include_str!(concat!("../../driver/", $path)))),+] };
 }
 
-pub(super) const FILES: &[(&str, &str)] = driver![
+const FILES: &[(&str, &str)] = driver![
     "build.py",
     "_envbuild_driver/__init__.py",
     "_envbuild_driver/backends.py",
@@ -33,6 +34,9 @@ pub(super) const FILES: &[(&str, &str)] = driver![
     "_envbuild_driver/reads.py",
     "_envbuild_driver/wheels.py",
 ];
+
+/// Stands for the driver in the key of whatever it builds.
+pub(super) static KEY: LazyLock<String> = LazyLock::new(|| key_of(&FILES));
 
 /// A report from a build that is larger than this is not read.
 const LARGEST_REPORT: u64 = 16 << 20;
@@ -62,6 +66,8 @@ pub(super) struct Delivery {
     pub wheel: PathBuf,
     /// The files of the checkout that it opened, where that is known.
     pub reads: Option<Vec<String>>,
+    /// Whether it neither compiled anything nor tried to, so that no compiler or library could change the wheel.
+    pub is_pure: bool,
     _scratch: Scratch,
 }
 
@@ -87,7 +93,7 @@ impl Task<'_> {
             Mount::ReadOnly { from: dir_in, to: DIR_IN.to_owned() },
             Mount::Writable { from: dir_out.clone(), to: DIR_OUT.to_owned() },
         ]);
-        (job.cwd, job.limits, job.output) = (order.folder, self.engine.settings.limits, Output::Log(log.clone()));
+        (job.cwd, job.limits, job.output) = (order.folder, self.engine.limits(), Output::Log(log.clone()));
 
         let what = format!("building {}", order.subject);
         let exit = self.journal.stage("build", &what, || self.engine.executor()?.run(&job))?;
@@ -102,7 +108,8 @@ impl Task<'_> {
         };
         self.journal.log(&what, &tail(&log, LOGGED_LINES));
         warm.map(|warm| warm.close()).transpose()?;
-        Ok(Delivery { wheel, reads: report(&dir_out.join("reads.json")), _scratch: scratch })
+        let is_pure = wheel.to_string_lossy().ends_with("-none-any.whl") && !log.contains("build_ext");
+        Ok(Delivery { wheel, is_pure, reads: report(&dir_out.join("reads.json")), _scratch: scratch })
     }
 }
 

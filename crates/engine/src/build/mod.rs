@@ -10,6 +10,7 @@ use std::fs;
 use std::path::Path;
 
 use envbuild_index::{Metadata, install_wheel, wheel_metadata};
+use envbuild_model::repair::Stage;
 use envbuild_model::{Context, Minor, Result};
 use envbuild_store::Layer;
 
@@ -51,6 +52,13 @@ impl<E: Into<crate::Halt>> From<E> for Unbuilt {
 }
 
 impl Unbuilt {
+    fn at(self, stage: Stage) -> Self {
+        match self {
+            Self::Halt(halt) => Self::Halt(halt.at(stage)),
+            needs => needs,
+        }
+    }
+
     /// For a build that was [`Asking::Settled`].
     pub fn into_halt(self) -> crate::Halt {
         match self {

@@ -57,7 +57,7 @@ impl Task<'_> {
     ) -> Result<Installed, Unbuilt> {
         let store = &self.engine.store;
         let place = (&project.dir, &project.import_roots);
-        let recipe = key_of(&(self.identity, place, build, Recipe::all(tools), ground, driver::FILES));
+        let recipe = key_of(&(self.identity, place, build, Recipe::all(tools), ground, driver::KEY.as_str()));
         let key = (&recipe, tree.patch.clone().unwrap_or_else(|| self.commit.to_string()));
         let reused = || tree.patch.is_none().then(|| reuse::find(store, &recipe, &tree.files))?;
         if let Some(layer) = store.find_layer("project", &key).or_else(reused) {
@@ -89,10 +89,7 @@ impl Task<'_> {
             reads = delivery.reads.filter(|_| tree.patch.is_none());
             Ok(())
         });
-        let layer = layer.map_err(|unbuilt| match unbuilt {
-            Unbuilt::Halt(halt) => Unbuilt::Halt(halt.at(stage())),
-            needs => needs,
-        })?;
+        let layer = layer.map_err(|unbuilt: Unbuilt| unbuilt.at(stage()))?;
         if let Some(reads) = reads {
             reuse::keep(store, &recipe, &tree.files, reads, &layer)?;
         }

@@ -112,6 +112,7 @@ impl Engine {
         let is_decided = plan.spec.is_some() || request.choices.python.is_some() || plan.python.bracket.is_empty();
         let fitting = if is_decided { vec![plan.python.chosen] } else { plan.python.bracket.clone() };
         let expected = Expected {
+            test_files: 0,
             python: fitting.iter().map(ToString::to_string).collect(),
             prefix: None,
             packages: None,

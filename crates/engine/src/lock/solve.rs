@@ -73,7 +73,12 @@ impl<'a> Solver<'a> {
         let has_wheels = |python: &&Minor| slow.iter().all(|pick| pick.wheels_for.contains(python));
         let (Some(pick), Some(&python)) = (slow.first(), self.rather.iter().find(has_wheels)) else { return Ok(()) };
         let line = format!("{} {} has no wheel for Python {}", pick.name, pick.version, self.ground.python);
-        Err(Halt::Rather(Box::new(Repair { rule: "lack-of-wheels".into(), line, edit: Edit::Python(python), ledger: None })))
+        Err(Halt::Rather(Box::new(Repair {
+            rule: "lack-of-wheels".into(),
+            line,
+            edit: Edit::Python(python),
+            ledger: None,
+        })))
     }
 
     pub fn resolve(&self, query: &Query) -> Step<Vec<Pick>> {

@@ -118,11 +118,13 @@ impl Shelf {
     }
 
     /// A release of the date that requires this project proves that it existed. If the index has nothing that
-    /// old, then it has lost it, and the earliest release that is left stands in.
-    pub fn stand_in(&self, range: &Specifiers) -> Option<usize> {
+    /// old, then it has lost it, and the earliest release that is left stands in. A release that was moved forward
+    /// to `moved` likewise brings along the earliest release that it can work with.
+    pub fn stand_in(&self, range: &Specifiers, moved: Option<Date>) -> Option<usize> {
         let matching = self.offers.iter().enumerate().filter(|(_, offer)| range.contains(&offer.version));
-        let earliest = matching.min_by_key(|(_, offer)| (offer.version.is_prerelease(), offer.released));
-        earliest.map(|(index, _)| index).filter(|_| !self.existed())
+        let (index, earliest) = matching.min_by_key(|(_, offer)| (offer.version.is_prerelease(), offer.released))?;
+        let is_brought = earliest.standing == Standing::Late && moved.is_some_and(|moved| earliest.released <= moved);
+        (is_brought || !self.existed()).then_some(index)
     }
 }
 

@@ -189,8 +189,8 @@ impl View {
             }
             for needed in needs.requires.iter().filter(|it| it.applies_on(&self.python, &extras_in_marker(it))) {
                 let Some(shelf) = seen.shelves.get(needed.name()) else { continue };
-                let unveiled =
-                    shelf.unveiled_by(self.range(needed)).into_iter().chain(shelf.stand_in(self.range(needed)));
+                let (range, moved) = (self.range(needed), self.query.dates.get(&release.0).copied());
+                let unveiled = shelf.unveiled_by(range).into_iter().chain(shelf.stand_in(range, moved));
                 let hidden = unveiled.map(|index| &shelf.offers[index]).filter(|offer| !offer.shown);
                 changes.extend(hidden.map(|offer| ((needed.name().clone(), offer.version.clone()), true)));
             }

@@ -28,7 +28,7 @@ pub(crate) struct Layout<'a> {
     /// The test files of the project's suite.
     pub suite: Vec<&'a str>,
     /// Those that an everyday run is expected to reach.
-    core: Vec<&'a str>,
+    pub core: Vec<&'a str>,
 }
 
 impl<'a> Layout<'a> {

@@ -19,8 +19,8 @@ const SETTLING: Months = Months::new(15);
 /// By the start of this year, wheels for Linux were common.
 const YEAR_OF_WHEELS: i32 = 2017;
 /// Words of a failure that another interpreter would meet in the same way.
-const SAME_EVERYWHERE: [&str; 6] =
-    ["No module named", "SKIPPED [", "not found", "No such file", "Connection refused", "shared object file"];
+const SAME_EVERYWHERE: [&str; 7] =
+    ["only a corner", "No module named", "SKIPPED [", "not found", "No such file", "Connection refused", "shared object file"];
 
 type Named = (&'static str, Option<Edit>);
 
@@ -49,6 +49,7 @@ pub(super) fn other_tests(attempt: &Attempt) -> Option<Edit> {
 fn is_runner_at_fault(attempt: &Attempt) -> bool {
     let summary = &attempt.failure.summary;
     summary.starts_with("no tests were collected")
+        || summary.starts_with("only a corner")
         || attempt.failure.stage == Stage::Collect
             && !summary.contains("did not collect")
             && !is_same_everywhere(attempt)

@@ -28,6 +28,7 @@ pub(crate) fn edits(attempt: &Attempt, action: &Action, hit: &Hit) -> Vec<Edit> 
         Action::Plugin(part) => missing::plugins(attempt, *part, capture),
         Action::Native(part) => Vec::from_iter(native(*part, capture)),
         Action::Require(all) => all.iter().filter_map(|one| missing::distribution(attempt, one.as_str())).collect(),
+        Action::Precompile => vec![Edit::Precompile],
         Action::System(packages) => vec![Edit::System(packages.clone())],
         Action::Conda(specs) => vec![Edit::Conda(specs.clone())],
         Action::Cflags(flags) => Vec::from_iter(cflags(attempt, flags)),

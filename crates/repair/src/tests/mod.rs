@@ -87,6 +87,7 @@ fn plan() -> Plan {
         packages: Packages { wants: vec![want("pytest", false), want("linter", true)], ..Packages::default() },
         setup: Setup { projects: vec![project], ..Setup::default() },
         other_tests: vec![Origin::Default("a guess".into()).decides(nose)],
+        test_files: 1,
     }
 }
 

@@ -86,7 +86,12 @@ def _load(loader, target, values):
         if not folders or hasattr(sys.modules[target], "load_tests"):
             return named
         # A package may gather its modules' tests itself. Whichever way finds more is the whole suite.
-        return max([named, _discover(loader, folders[0], values)], key=lambda suite: suite.countTestCases())
+        found = max([named, _discover(loader, folders[0], values)], key=lambda suite: suite.countTestCases())
+        if "test" not in target.rpartition(".")[2] or "pattern" in values:
+            return found
+        # `setup.py test` loads every module of the package, whatever its name.
+        scanned = _discover(loader, folders[0], dict(values, pattern="[!_]*.py"))
+        return scanned if scanned.countTestCases() > 2 * found.countTestCases() else found
     found = _discover(loader, target, values)
     if found.countTestCases() == 0 and os.path.isfile(os.path.join(target, "__init__.py")):
         return loader().loadTestsFromName(module_name(os.path.join(target, "__init__.py")))

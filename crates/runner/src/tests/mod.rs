@@ -16,6 +16,7 @@ fn observed(events: &[Value], log: &str) -> Observed {
 
 fn expected() -> Expected {
     Expected {
+        test_files: 0,
         python: vec!["3.7".into()],
         prefix: Some("/env".into()),
         packages: None,
