@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use envbuild_engine::{Engine, Settings, Tested, Workplace};
+use envbuild_export::{Allowed, Gateway};
 use envbuild_model::record::Depth;
 use envbuild_model::{Error, Result};
 use envbuild_store::write_atomically;
@@ -24,10 +25,19 @@ pub struct Place {
 }
 
 #[derive(Args)]
+pub struct Session {
+    #[command(flatten)]
+    place: Place,
+    /// Reach this host's ports 80 and 443, or HOST:PORT, through a gateway that logs each connection
+    #[arg(long, value_name = "HOST", conflicts_with = "offline")]
+    allow: Vec<Allowed>,
+}
+
+#[derive(Args)]
 #[command(after_help = "Example:\n  envbuild run 3f9a --tree . -- python -m pytest -x")]
 pub struct Run {
     #[command(flatten)]
-    place: Place,
+    session: Session,
     /// The command and its arguments
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<String>,
@@ -54,9 +64,18 @@ impl Place {
         let environment = engine.environment(&record, &Stages::new())?;
         Ok((engine, Workplace::new(environment, self.tree.as_deref())?))
     }
+}
 
-    fn pass_through(&self, global: &Global, argv: Vec<String>) -> Result<u8> {
-        let (engine, place) = self.open(global)?;
+impl Session {
+    fn pass_through(&self, global: &Global, mut argv: Vec<String>) -> Result<u8> {
+        let (engine, mut place) = self.place.open(global)?;
+        let open =
+            || Gateway::open(engine.store(), self.allow.clone(), |line| output::say(&format!("gateway: {line}")));
+        let gateway = (!self.allow.is_empty()).then(open).transpose()?;
+        if let Some(gateway) = &gateway {
+            place.mounts.push(gateway.mount());
+            argv = gateway.around(argv);
+        }
         let exit = engine.run(&place, argv)?;
         exit.limit.iter().for_each(|limit| output::say(&format!("the command was stopped at {limit}")));
         Ok(u8::try_from(exit.code).unwrap_or(u8::MAX))
@@ -65,12 +84,12 @@ impl Place {
 
 impl Run {
     pub fn run(self, global: &Global) -> Result<u8> {
-        self.place.pass_through(global, self.command)
+        self.session.pass_through(global, self.command)
     }
 }
 
-pub fn shell(place: &Place, global: &Global) -> Result<u8> {
-    place.pass_through(global, vec!["bash".to_owned()])
+pub fn shell(session: &Session, global: &Global) -> Result<u8> {
+    session.pass_through(global, vec!["bash".to_owned()])
 }
 
 impl Test {

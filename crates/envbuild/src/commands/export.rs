@@ -1,0 +1,215 @@
+//! `export`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use envbuild_engine::Engine;
+use envbuild_export::text::{self, Checkout};
+use envbuild_export::{Image, ImageName, Options, Published, Task};
+use envbuild_gate::read_verdicts;
+use envbuild_model::lock::{Artifact, Lock};
+use envbuild_model::record::{Record, Status};
+use envbuild_model::{Context, Error, Result};
+use envbuild_store::{parallel, write_atomically};
+use serde_json::{Value, json};
+
+use super::admit::read;
+use super::inspect::Env;
+use crate::flags::Global;
+use crate::progress::Stages;
+use crate::{output, rows};
+
+const WRITABLE: &str = "give `--out` a place that you can write";
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  envbuild export 3f9a --format requirements --out requirements.txt
+  envbuild export 3f9a --format image --official swebench
+  envbuild export 3f9a --format swebench --official swebench --rows tasks.jsonl --out dataset.jsonl")]
+pub struct Export {
+    #[command(flatten)]
+    env: Env,
+    /// What to write
+    #[arg(long)]
+    format: Format,
+    /// Where to write it. Without this or --push, an image goes to the Docker engine
+    #[arg(long, value_name = "PATH")]
+    out: Option<PathBuf>,
+    /// The image's name [default: envbuild:<env>]
+    #[arg(long, value_name = "NAME", group = "name")]
+    tag: Option<String>,
+    /// Name the image as the official harnesses do; the namespace may start with a registry's host
+    #[arg(long, value_name = "NAMESPACE", num_args = 0..=1, default_missing_value = "", group = "name")]
+    official: Option<String>,
+    /// The instance that the image is for [default: the record's]
+    #[arg(long, value_name = "ID")]
+    instance: Option<String>,
+    /// Send the image to the registry that its name gives
+    #[arg(long, requires = "name", conflicts_with_all = ["out", "offline"])]
+    push: bool,
+    /// Add this folder as the image's last layer, at /opt/tools and on PATH
+    #[arg(long, value_name = "DIR")]
+    tools: Option<PathBuf>,
+    /// The rows that hold the instance's patches and tests
+    #[arg(long, value_name = "FILE", required_if_eq("format", "swebench"))]
+    rows: Option<PathBuf>,
+    /// Results of `envbuild gate`, for a row that lists no tests
+    #[arg(long, value_name = "FILE", requires = "rows")]
+    gate: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    /// A standalone image: an OCI archive, or in the engine or a registry
+    Image,
+    /// A Dockerfile whose context is a checkout
+    Dockerfile,
+    /// Pins and hashes for pip or uv
+    Requirements,
+    /// A pylock.toml, with its files in a folder beside it
+    Pylock,
+    /// An environment.yml
+    Conda,
+    /// A folder with devcontainer.json and its Dockerfile
+    Devcontainer,
+    /// A row for swebench 5.x, added to a JSON Lines file
+    Swebench,
+}
+
+impl Export {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        if self.format != Format::Image && (self.push || self.tools.is_some()) {
+            return Err(Error::input("`--push` and `--tools` are for images", "pass `--format image`"));
+        }
+        let engine = global.engine()?;
+        let record = self.env.record(&engine)?;
+        let lock = engine.records().lock(&record)?;
+        if record.status != Status::Ready {
+            output::say(&format!(
+                "warning: {} is {}: {}",
+                record.id,
+                record.status,
+                record.reason.as_deref().unwrap_or("")
+            ));
+        }
+        let out = || self.out.as_deref().ok_or_else(|| Error::input("this format is a file", "pass `--out PATH`"));
+        match self.format {
+            Format::Image => return output::print(global, &self.image(&engine, &record)?, summary).map(|()| 0),
+            Format::Dockerfile => write(out()?, text::dockerfile(&lock, Checkout::Copied)?),
+            Format::Requirements => write(out()?, text::requirements(&lock)),
+            Format::Pylock => pylock(&engine, &lock, out()?),
+            Format::Conda => write(out()?, text::conda(&lock)),
+            Format::Devcontainer => devcontainer(&lock, out()?),
+            Format::Swebench => add_row(out()?, self.row(&record)?),
+        }?;
+        let out = out()?.to_string_lossy();
+        output::print(global, &json!({"id": record.id, "out": out}), |_| format!("wrote {out}")).map(|()| 0)
+    }
+
+    fn instance_id<'a>(&'a self, record: &'a Record) -> Option<&'a str> {
+        self.instance.as_deref().or(record.instance_id.as_deref())
+    }
+
+    fn known_instance<'a>(&'a self, record: &'a Record) -> Result<&'a str> {
+        let unknown = || Error::input(format!("{} was not built for an instance", record.id), "pass `--instance ID`");
+        self.instance_id(record).ok_or_else(unknown)
+    }
+
+    fn name(&self, record: &Record) -> Result<ImageName> {
+        match (&self.tag, &self.official) {
+            (Some(name), _) => ImageName::parse(name),
+            (_, Some(namespace)) => ImageName::official(namespace, self.known_instance(record)?),
+            _ => ImageName::parse(&format!("envbuild:{}", record.id)),
+        }
+    }
+
+    fn image(&self, engine: &Engine, record: &Record) -> Result<Published> {
+        let name = self.name(record)?;
+        let options = Options { instance_id: self.instance_id(record), tools: self.tools.as_deref() };
+        let image = Image::of(engine, record, &options, &Stages::new())?;
+        match &self.out {
+            Some(path) => image.save(&name, path),
+            None if self.push => image.push(&name),
+            None => image.load(&name),
+        }
+    }
+
+    fn row(&self, record: &Record) -> Result<Value> {
+        let (instance_id, path) = (self.known_instance(record)?, self.rows.clone().unwrap_or_default());
+        let rows = rows::read(&path, &["patch", "test_patch", "problem_statement", "FAIL_TO_PASS", "PASS_TO_PASS"])?;
+        let row = rows.into_iter().rfind(|row| row.instance_id.as_deref() == Some(instance_id)).ok_or_else(|| {
+            Error::input(format!("{} has no row for {instance_id}", path.display()), "name one with `--instance ID`")
+        })?;
+        row.problem.clone().map_or(Ok(()), Err)?;
+        let columns = row.columns()?;
+        let text = |name| columns.text(name).unwrap_or_default().to_owned();
+        let mut lists = (columns.list("FAIL_TO_PASS")?, columns.list("PASS_TO_PASS")?);
+        if let Some(results) = self.gate.as_ref().filter(|_| lists.0.is_empty()) {
+            let passed = read_verdicts(results)?.remove(instance_id).filter(|line| line.resolved);
+            let derived = passed.and_then(|line| line.derived_fail_to_pass.zip(line.derived_pass_to_pass));
+            lists = derived.ok_or_else(|| {
+                Error::input(
+                    format!("{instance_id} has no derived lists that passed in {}", results.display()),
+                    "gate it again",
+                )
+            })?;
+        }
+        let task = Task {
+            instance_id: instance_id.to_owned(),
+            // A URL may hold credentials, and the record has it without them.
+            repo: if row.repo.contains("://") { record.repo.clone() } else { row.repo },
+            base_commit: row.base_commit,
+            version: row.version.unwrap_or_default(),
+            patch: text("patch"),
+            test_patch: text("test_patch"),
+            problem_statement: text("problem_statement"),
+            fail_to_pass: lists.0,
+            pass_to_pass: lists.1,
+        };
+        task.row(record, &self.name(record)?)
+    }
+}
+
+fn summary(Published { name, digest, previous, layers, layers_sent, bytes, .. }: &Published) -> String {
+    let kept =
+        previous.as_ref().map(|kept| format!("\nthe image that had this name is now {kept}")).unwrap_or_default();
+    format!("{name}\n{digest}\n{} MB in {} layers, {layers_sent} of them sent{kept}", bytes / 1_000_000, layers.len())
+}
+
+pub(super) fn write(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
+    write_atomically(path, text).map_err(|error| Error::input(error.cause, WRITABLE))
+}
+
+fn pylock(engine: &Engine, lock: &Lock, out: &Path) -> Result<()> {
+    let folder = out.with_extension("files");
+    write(out, text::pylock(lock, &folder.file_name().unwrap_or_default().to_string_lossy())?)?;
+    fs::create_dir_all(&folder).given(|| format!("make {}", folder.display()), WRITABLE)?;
+    let copied = parallel::map(&lock.packages, |package| {
+        let Artifact::File { file, .. } = &package.artifact else { return Ok(0) };
+        let fetched = engine.sources().fetch(&package.name, &package.artifact)?;
+        fs::copy(fetched, folder.join(file)).given(|| format!("write in {}", folder.display()), WRITABLE)
+    });
+    copied.map(drop)
+}
+
+/// `out` is the folder, or the JSON file in it.
+fn devcontainer(lock: &Lock, out: &Path) -> Result<()> {
+    let is_file = out.extension().is_some_and(|end| end == "json");
+    let json = if is_file { out.to_owned() } else { out.join("devcontainer.json") };
+    json.parent().map_or(Ok(()), fs::create_dir_all).given(|| format!("make {}", out.display()), WRITABLE)?;
+    write(&json.with_file_name("Dockerfile"), text::dockerfile(lock, Checkout::Mounted)?)?;
+    write(&json, text::DEVCONTAINER)
+}
+
+/// The file keeps the rows of other instances, so that a loop of exports makes a data set.
+fn add_row(out: &Path, row: Value) -> Result<()> {
+    let text = if out.exists() { read(out)? } else { String::new() };
+    let lines = text.lines().filter(|line| !line.trim().is_empty()).map(serde_json::from_str::<Value>);
+    let rows = lines.collect::<Result<Vec<_>, _>>();
+    let mut rows =
+        rows.given(|| format!("add to {}", out.display()), "give `--out` a new file or one of JSON Lines")?;
+    rows.retain(|other| other["instance_id"] != row["instance_id"]);
+    write(out, rows.iter().chain([&row]).map(|row| format!("{row}\n")).collect::<String>())
+}
