@@ -1,6 +1,7 @@
 //! The gate, on small tasks of our own.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -201,4 +202,45 @@ PyMODINIT_FUNC PyInit_sums(void) {{ return PyModule_Create(&module); }}
     let row = |id, sign| bench.row(id, json!({"patch": bench.diff(&source(sign))}));
     let (_, lines) = bench.gate("out", &[row("fixed", '+'), row("broken", '@')], &[]);
     assert_causes(&lines, &[("fixed", None), ("broken", Some("the patch does not build"))]);
+}
+
+#[test]
+fn a_test_patch_may_rename_what_a_patch_deleted() {
+    let bench = Bench::new(Envbuild::sandbox(), BASE);
+    let diff_after = |git: &[&str], files| {
+        bench.project.git(&["checkout", "-q", "--detach", &bench.base]);
+        bench.project.git(git);
+        let commit = bench.project.commit(DAY, files);
+        bench.project.git(&["diff", "-M", &bench.base, &commit])
+    };
+    let patch = diff_after(&["rm", "tests/test_sums.py"], FIX);
+    let test_patch = diff_after(&["mv", "tests/test_sums.py", "tests/test zero.py"], TESTS);
+    let (_, lines) = bench.gate("out", &[bench.row("moved", json!({"patch": patch, "test_patch": test_patch}))], &[]);
+    assert_causes(&lines, &[("moved", None)]);
+    assert_eq!(lines["moved"]["pass_to_pass"][0], "tests/test zero.py::test_zero");
+}
+
+#[test]
+fn a_home_environment_is_audited_by_behaviour() {
+    let bench = Bench::new(Envbuild::sandbox(), BASE);
+    let record = bench.envbuild.ready(&bench.project, &[]);
+    let mut pack =
+        bench.envbuild.command(&["run", record["id"].as_str().unwrap(), "--", "tar", "-cC/opt", "miniconda3"]);
+    Ran::of(pack.stdout(fs::File::create(bench.path("home.tar")).unwrap())).ok();
+    let script = "tar -xf home.tar; cd miniconda3/envs/testbed/lib/python3.*/site-packages; echo > only_at_home.py";
+    Ran::of(Command::new("sh").args(["-ec", script]).current_dir(&bench.folder)).ok();
+
+    let test_patch = bench.diff(&format!("{TESTS}def test_extra():\n    pytest.importorskip('only_at_home')\n"));
+    let setup = BASE.split("//- sums.py").next().unwrap().replace("'1'", "'2'");
+    let mut row = bench.row("task", json!({"patch": bench.diff(&(setup + FIX)), "test_patch": test_patch}));
+    bench.gate("ours", &[row.clone()], &[]).0.ok();
+    row["prefix"] = bench.path("miniconda3/envs/testbed").into();
+    let (_, lines) = bench.gate("home", &[row], &[]);
+    assert_causes(&lines, &[("task", None)]);
+    assert_eq!(lines["task"]["rebuilt"], true, "{lines:#}");
+
+    let compared = bench.envbuild.run(&["compare", &bench.path("ours"), &bench.path("home")]);
+    let differing: Vec<_> = compared.stdout.lines().filter(|line| line.contains("::")).collect();
+    assert_eq!(differing, ["  skipped → skipped  | passed → passed     tests/test_add.py::test_extra"]);
+    assert_eq!(compared.code, 1);
 }

@@ -8,11 +8,11 @@ use envbuild_runner::Mode;
 use crate::Lists;
 use crate::lists::file_of;
 
-/// The Python files of the test patch, whole, and the files or modules of the listed tests.
+/// The test files of the test patch, whole, and the files or modules of the listed tests.
 ///
 /// A docstring or a bare name may belong to tests in many files, so it selects only when nothing else does.
 pub(crate) fn select(test_patch: &[String], lists: &Lists) -> Mode {
-    let patched = test_patch.iter().map(String::as_str).filter(|path| path.ends_with(".py"));
+    let patched = test_patch.iter().map(String::as_str);
     let listed = lists.all().filter_map(|name| file_of(name).or_else(|| module_of(name)));
     let mut chosen: BTreeSet<&str> = patched.chain(listed).collect();
     if chosen.is_empty() {
@@ -54,13 +54,13 @@ mod tests {
             "test_bare",
         ];
         let lists = Lists::new(listed.map(str::to_owned).into(), Vec::new());
-        let chosen = select(&names("tests/test_a.py tests/data.json"), &lists);
+        let chosen = select(&names("tests/test_a.py"), &lists);
         assert_eq!(chosen, Mode::Ids(names("app.tests other.test_views plain tests/test_a.py tests/test_b.py")));
     }
 
     #[test]
     fn a_patch_of_data_alone_falls_back_on_names_and_then_the_suite() {
-        let (data, lists) = (names("tests/data.json"), Lists::new(names("test_bare"), Vec::new()));
+        let (data, lists) = (names(""), Lists::new(names("test_bare"), Vec::new()));
         assert_eq!(select(&data, &lists), Mode::Ids(names("test_bare")));
         assert_eq!(select(&data, &Lists::default()), Mode::Suite);
     }

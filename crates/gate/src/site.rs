@@ -30,7 +30,7 @@ pub struct Site<'a> {
 /// The environment with its patches on.
 pub(crate) struct State {
     pub environment: Environment,
-    /// The files that the test patch wrote.
+    /// The modules with tests that the test patch wrote.
     pub test_files: Vec<String>,
 }
 
@@ -144,7 +144,7 @@ impl<'a> Site<'a> {
         for (place, bytecode) in self.bytecode.iter().filter(|(place, _)| !(is_outdated && *place == TESTBED)) {
             environment.stacks.entry(place.clone()).or_default().splice(..0, bytecode.iter().cloned());
         }
-        Ok(State { environment, test_files: touched.written })
+        Ok(State { environment, test_files: touched.test_files(&change.testbed().path()) })
     }
 
     /// Runs tests in a fresh copy of a state.

@@ -10,7 +10,7 @@ use envbuild_model::text::decode;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
-/// A configuration file that is larger than this is flagged unread.
+/// A file that is larger than this is not read.
 const LARGEST_FILE: u64 = 4 << 20;
 
 #[derive(Deserialize)]
@@ -57,6 +57,18 @@ impl Touched {
         !self.removed.is_empty() || self.all().any(|path| path.contains("_pytest/assertion/"))
     }
 
+    /// The written modules that hold tests. The others are helpers, data and scripts, and importing a script runs it.
+    pub fn test_files(&self, changes: &Path) -> Vec<String> {
+        let holds_tests = |path: &&String| {
+            let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+            let defines = |text: String| ["def test", "TestCase", ">>> "].iter().any(|sign| text.contains(sign));
+            name.ends_with(".py")
+                && name != "conftest.py"
+                && (name.contains("test") || read(changes, path).is_none_or(defines))
+        };
+        self.written.iter().filter(holds_tests).cloned().collect()
+    }
+
     pub fn has_compiled_source(&self, project: &Project) -> bool {
         let is_source = |path: &str| FILES.compiled.iter().any(|end| path.ends_with(end));
         project.build.as_ref().is_some_and(|build| build.native) && self.all().any(is_source)
@@ -87,13 +99,18 @@ impl Touched {
     }
 }
 
-/// The lines of a configuration file that a runner reads, unless it is no plain file of a modest size.
-fn sections(root: &Path, path: &str) -> Option<Vec<String>> {
+/// The text of a plain file of a modest size that is reached through no link.
+fn read(root: &Path, path: &str) -> Option<String> {
     let file = root.join(path);
     let is_plain = file.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE);
     if !is_plain || file.canonicalize().ok()? != root.canonicalize().ok()?.join(path) {
         return None;
     }
+    Some(decode(&fs::read(file).ok()?))
+}
+
+/// The lines of a configuration file that a runner reads.
+fn sections(root: &Path, path: &str) -> Option<Vec<String>> {
     let mut inside = false;
     let is_read = |line: &&str| {
         if let Some(header) = line.trim().strip_prefix('[') {
@@ -103,7 +120,7 @@ fn sections(root: &Path, path: &str) -> Option<Vec<String>> {
         // TOML can also reach a table through a dotted key.
         inside || line.contains("ini_options")
     };
-    let text = decode(&fs::read(file).ok()?);
+    let text = read(root, path)?;
     Some(text.lines().filter(|line| !line.trim().is_empty()).filter(is_read).map(str::to_owned).collect())
 }
 
@@ -125,6 +142,14 @@ mod tests {
         assert!(outdates("pkg/_fast.pyx", "", true));
         assert!(!outdates("pkg/core.py", "", true) && !outdates("docs/example.c", "", false));
         assert!(!outdates("examples/demo/setup.py", "", false));
+    }
+
+    #[test]
+    fn scripts_and_data_are_no_test_files() {
+        let changes = tempfile::tempdir().unwrap();
+        let files = [("a_test.py", ""), ("app.py", "main()"), ("cases.py", "def test_a(): pass"), ("test.json", "")];
+        files.iter().for_each(|(path, text)| fs::write(changes.path().join(path), text).unwrap());
+        assert_eq!(Touched::of(changes.path()).test_files(changes.path()), ["a_test.py", "cases.py"]);
     }
 
     #[test]

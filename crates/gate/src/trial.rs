@@ -20,6 +20,8 @@ pub struct Task {
     pub lists: Lists,
     /// Wheels that are installed if, and only if, a patched project requires them.
     pub extra_wheels: Vec<Requirement>,
+    /// Whether to run every test, and not only the files that the row points to.
+    pub whole_suite: bool,
 }
 
 /// A task in its environment, with the run that every patch is compared to.
@@ -71,7 +73,7 @@ impl<'a> Trial<'a> {
         let own = &site.environment.setup.tests;
         let tests =
             if site.has_pytest && calls_for_pytest(own, &task.lists) { Default::default() } else { own.clone() };
-        let mode = select(&state.test_files, &task.lists);
+        let mode = if task.whole_suite { Mode::Suite } else { select(&state.test_files, &task.lists) };
         let mut trial = Self { site, task, mode, tests, before: TestRun::default() };
         trial.before = trial.run(&state, "testing without the patch")?;
         Ok(trial)

@@ -63,6 +63,9 @@ pub struct Gate {
     /// A wheel that is installed only with a patch that makes the project require it
     #[arg(long, value_name = "REQUIREMENT")]
     extra_wheel: Vec<Requirement>,
+    /// Run every test, and not only the files of the test patch and of the listed tests
+    #[arg(long)]
+    whole_suite: bool,
     #[command(flatten)]
     building: Building,
 }
@@ -109,6 +112,7 @@ impl Gate {
         words.extend(self.image.iter().map(|image| format!("--image {image}")));
         words.extend(self.prefix.iter().map(|prefix| format!("--prefix {prefix}")));
         words.extend(self.row_images.then(|| "--row-images".to_owned()));
+        words.extend(self.whole_suite.then(|| "--whole-suite".to_owned()));
         words.extend(self.extra_wheel.iter().map(|wheel| format!("--extra-wheel {wheel}")));
         words.join(" ")
     }
@@ -146,7 +150,14 @@ impl Gate {
             extra_wheels.push(wheel.parse().given(|| "read `extra_wheels`", "list requirements, such as `appdirs<2`")?);
         }
         let lists = Lists::new(columns.list("FAIL_TO_PASS")?, pass_to_pass);
-        Ok(Task { instance_id: name(row), patch: text("patch"), test_patch: text("test_patch"), lists, extra_wheels })
+        Ok(Task {
+            instance_id: name(row),
+            patch: text("patch"),
+            test_patch: text("test_patch"),
+            lists,
+            extra_wheels,
+            whole_suite: self.whole_suite,
+        })
     }
 }
 
