@@ -1,6 +1,16 @@
 //! The whole program, on real interpreters, real packages and both executors.
 
+mod architecture;
 mod bad_input;
+mod batches;
 mod builds;
+mod export;
+mod formats;
+mod help;
+mod keys;
+mod gate;
 mod main_job;
+mod reports;
+mod schemas;
+mod repairs;
 mod support;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::output::brief;
-use crate::rows::Row;
+use crate::rows::{self, Row};
 
 pub const FORMAT: u32 = 1;
 
@@ -76,8 +76,8 @@ impl Line {
 
     /// The row, as a person would call it.
     pub fn name(&self) -> String {
-        let subject = || Some(format!("{}@{:.10}", self.repo.as_ref()?, self.commit.as_ref()?));
-        self.instance_id.clone().or_else(subject).unwrap_or_else(|| "a row".to_owned())
+        let [repo, commit] = [&self.repo, &self.commit].map(|text| text.as_deref().unwrap_or_default());
+        rows::name(self.instance_id.as_deref(), repo, commit)
     }
 }
 
@@ -99,6 +99,7 @@ pub struct Failure<'a> {
 impl<'a> Failure<'a> {
     pub fn new(row: &'a Row, error: Error, took: Duration, further: &'a Map<String, Value>) -> Self {
         let (status, cause) = match error.fault {
+            _ if envbuild_engine::is_overtime(&error) => (Status::Failed, Some(Cause::Limit)),
             Fault::Build => (Status::Failed, None),
             Fault::Input => (Status::Error, Some(Cause::Input)),
             Fault::Infrastructure => (Status::Error, Some(Cause::Infrastructure)),

@@ -1,11 +1,17 @@
 //! Rows in, one JSON line each out, resumable: the loop under `batch` and `gate`.
 
+pub mod budget;
+pub mod cluster;
 pub mod ledger;
 mod line;
+mod merge;
 mod meter;
 mod results;
 mod retry;
+pub mod shard;
 mod summary;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -18,6 +24,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use self::line::{Failure, Line};
+pub use self::merge::merge;
 use self::meter::Meter;
 use self::results::Results;
 use self::retry::Patience;

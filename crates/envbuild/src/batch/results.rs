@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::line::{FORMAT, Line, OPENING, Stamp, Stamped};
 use crate::rows::Row;
 
-const ANOTHER: &str = "give `--out` another file, or remove this one to start afresh";
+pub const ANOTHER: &str = "give `--out` another file, or remove this one to start afresh";
 
 pub struct Results {
     pub path: PathBuf,
@@ -127,6 +127,12 @@ pub fn replace(path: &Path, claimed: &File, lines: impl Iterator<Item = io::Resu
         Ok(draft.persist(path)?)
     };
     write().doing(|| format!("write {}", path.display()))
+}
+
+/// An output that is only to be read, and its lines.
+pub fn read(path: &Path, hint: &str) -> Result<(File, Vec<Found>)> {
+    let file = File::open(path).given(|| format!("read {}", path.display()), hint)?;
+    scan(&file, path, hint).map(|found| (file, found))
 }
 
 /// The whole lines of an output. Anything else in the file is refused, with `hint`.

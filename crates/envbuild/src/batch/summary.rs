@@ -26,6 +26,9 @@ pub struct Summary {
     statuses: BTreeMap<String, usize>,
     /// Commonest first.
     causes: Vec<Group>,
+    /// The rows that no shard of a merge has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
     seconds: f64,
 }
 
@@ -55,7 +58,7 @@ impl Summary {
         let mut causes: Vec<Group> = groups.into_iter().map(group).collect();
         causes.sort_by_key(|group| Reverse(group.rows));
         let seconds = took.as_millis() as f64 / 1000.0;
-        Self { out: out.display().to_string(), rows: lines.len(), kept, statuses, causes, seconds }
+        Self { out: out.display().to_string(), rows: lines.len(), kept, statuses, causes, missing: Vec::new(), seconds }
     }
 
     /// Prints it, and gives the exit code: 0 when every row is ready or resolved.
@@ -67,13 +70,16 @@ impl Summary {
         let mut statuses: Vec<_> = self.statuses.iter().collect();
         statuses.sort_by_key(|(_, rows)| Reverse(**rows));
         let statuses: Vec<String> = statuses.iter().map(|(status, rows)| format!("{rows} {status}")).collect();
-        let (rows, took) = (self.rows, span(Duration::from_secs_f64(self.seconds)));
-        let mut lines = vec![format!("{} of {rows} in {}, after {took}", statuses.join(", "), self.out)];
-        for Group { status, cause, rows, examples } in &self.causes {
-            let more = if *rows > examples.len() { ", …" } else { "" };
-            let cause = cause.iter().map(|cause| format!("{cause}: ")).collect::<String>();
-            lines.push(format!("{rows:>7} {status:<10} {cause}{}{more}", examples.join(", ")));
-        }
+        let statuses = if statuses.is_empty() { "no rows".to_owned() } else { statuses.join(", ") };
+        let mut lines =
+            vec![format!("{statuses} in {}, after {}", self.out, span(Duration::from_secs_f64(self.seconds)))];
+        let line = |rows: usize, status: &str, cause: Option<&String>, names: &[String]| {
+            let more = if rows > EXAMPLES { ", …" } else { "" };
+            let cause = cause.map(|cause| format!("{cause}: ")).unwrap_or_default();
+            format!("{rows:>7} {status:<10} {cause}{}{more}", names[..rows.min(EXAMPLES)].join(", "))
+        };
+        lines.extend(self.causes.iter().map(|it| line(it.rows, &it.status, it.cause.as_ref(), &it.examples)));
+        lines.extend((!self.missing.is_empty()).then(|| line(self.missing.len(), "missing", None, &self.missing)));
         if self.statuses.contains_key("error") {
             lines.push("Run the batch again to retry the rows with an error.".to_owned());
         }

@@ -5,6 +5,8 @@ mod delimited;
 mod json;
 mod parquet;
 pub mod table;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -40,6 +42,10 @@ impl Row {
     /// Changes whenever one of [`Row::columns`] does.
     pub fn digest(&self) -> Option<&str> {
         self.further.as_ref().map(Shelved::digest)
+    }
+
+    pub fn name(&self) -> String {
+        name(self.instance_id.as_deref(), &self.repo, &self.base_commit)
     }
 
     fn new(place: &str, columns: &Result<Columns, String>) -> Self {
@@ -87,6 +93,15 @@ pub fn read(path: &Path, further: &[&str]) -> Result<Vec<Row>> {
             Err(Error::input(format!("{} has no usable row: {}", path.display(), problem.cause), HINT))
         }
         Some(_) => Ok(rows),
+    }
+}
+
+/// A row as a person would call it.
+pub fn name(instance_id: Option<&str>, repo: &str, commit: &str) -> String {
+    match instance_id {
+        Some(instance_id) => instance_id.to_owned(),
+        None if repo.is_empty() => "(no name)".to_owned(),
+        None => format!("{}@{commit:.10}", envbuild_checkout::redact(repo)),
     }
 }
 
