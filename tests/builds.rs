@@ -36,6 +36,20 @@ fn a_distutils_project_of_2013_gets_python_2_and_source_releases() {
     assert_eq!((&record["packages"]["nose"], &record["packages"]["mock"]), (&json!("1.2.1"), &json!("1.0.1")));
 }
 
+#[test]
+fn an_old_editable_install_has_its_entry_points_once() {
+    let project = Project::greeter();
+    let files = r#"
+        //- setup.py
+        from setuptools import setup
+        setup(name="greeter", py_modules=["greeter"], install_requires=["six"], entry_points={"greetings": ["a = greeter:greet"]})
+    "#;
+    project.commit("2019-06-15", files);
+    let envbuild = Envbuild::sandbox();
+    let script = "python -c \"import importlib_metadata as m; print(len(m.entry_points()['greetings']))\"";
+    assert_eq!(envbuild.shell(&envbuild.ready(&project, &[]), &format!("cd /; {script}")).ok(), "1");
+}
+
 const EXTENSION: &str = r#"
     //- setup.py
     from setuptools import Extension, setup

@@ -17,6 +17,13 @@ fn every_command_has_an_example() {
 }
 
 #[test]
+fn completions_outlive_their_reader() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    Ran::of(Envbuild::sandbox().command(&["completions", "zsh"]).stdout(writer)).ok();
+}
+
+#[test]
 fn bash_completes_commands_flags_and_values() {
     let script = Envbuild::sandbox().run(&["completions", "bash"]);
     let complete = |words: &str| {

@@ -38,7 +38,7 @@ fn pip_and_uv_install_the_requirements_and_the_pylock() {
     }
     // A pylock is for one interpreter, so uv is taken to it.
     fs::copy(consumer("uv").get_program(), built.path("uv")).unwrap();
-    let sync = "./uv pip sync --offline --target /tmp/new pylock.toml && pip list --format=json --path /tmp/new";
+    let sync = "./uv pip sync --offline --target /tmp/new pylock.toml && ./uv pip list --format=json --target /tmp/new";
     let inside = Envbuild::sandbox().run(&["run", built.id(), "--tree", &built.path(""), "--", "sh", "-c", sync]);
     assert_same_packages(&built, &inside);
 

@@ -115,6 +115,10 @@ pub(crate) fn activated() -> BTreeMap<String, String> {
     let variables = [
         ("PATH", path.as_str()),
         ("CONDA_PREFIX", PREFIX),
+        // For a compiler, libraries from conda-forge come before Debian's.
+        ("CPATH", &format!("{PREFIX}/include")),
+        ("LIBRARY_PATH", &format!("{PREFIX}/lib")),
+        ("PKG_CONFIG_PATH", &format!("{PREFIX}/lib/pkgconfig")),
         ("CONDA_DEFAULT_ENV", "testbed"),
         ("PIP_NO_INDEX", "1"),
         ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),

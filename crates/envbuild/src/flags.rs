@@ -93,7 +93,7 @@ pub struct Planning {
 impl Planning {
     pub fn choices(&self) -> Choices {
         let (specs, version) = (self.specs.clone().unwrap_or_default(), self.spec_version.clone());
-        Choices { as_of: self.as_of, python: self.python, no_spec: self.no_spec, specs, version }
+        Choices { as_of: self.as_of, python: self.python, no_spec: self.no_spec, specs, version, from_key: None }
     }
 }
 
@@ -120,7 +120,7 @@ impl Building {
     }
 }
 
-fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+pub fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
 where
     T: std::str::FromStr<Err = String> + Clone + Send + Sync + 'static,
 {

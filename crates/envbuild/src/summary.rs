@@ -43,6 +43,7 @@ fn render(record: &Record, most: usize) -> String {
     }
     field("repaired", record.repairs.iter().map(|repair| format!("{} ({})", repair.edit, repair.line)).collect());
     field("inherited", record.inherited.clone());
+    field("key", record.from_key.iter().map(|key| format!("replays {key}, so it is never scored")).collect());
     field("note", record.notes.clone());
     field("next", vec![format!("envbuild {} {id}", if *status == Status::Ready { "test" } else { "logs" })]);
     lines.join("\n")

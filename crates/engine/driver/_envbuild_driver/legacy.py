@@ -105,8 +105,9 @@ def develop(out):
     members = wheels.from_egg_info(egg_info)
     data = wheels.dist_info(members).replace(".dist-info", ".data")
     for path in added:
-        if path.endswith("-nspkg.pth"):
+        if path.endswith(("-nspkg.pth", ".egg-link")):
             members[os.path.basename(path)] = wheels.read(path)
         elif os.path.dirname(path) == scripts:
             members["%s/scripts/%s" % (data, os.path.basename(path))] = wheels.read(path)
-    wheels.write_editable(out, members, [folder])
+    # pip looks for this very name when it uninstalls, and only one project can have it.
+    wheels.write_editable(out, members, [folder], "easy-install.pth" if os.getcwd() == "/testbed" else "")

@@ -67,10 +67,10 @@ def graft(wheel, roots, out):
     write_editable(out, members, roots)
 
 
-def write_editable(out, members, folders):
-    # type: (str, dict[str, bytes], list[str]) -> None
+def write_editable(out, members, folders, pth=""):
+    # type: (str, dict[str, bytes], list[str], str) -> None
     stem = dist_info(members)[: -len(".dist-info")]
-    members["__editable__.%s.pth" % stem] = "".join(folder + "\n" for folder in folders).encode("utf-8")
+    members[pth or "__editable__.%s.pth" % stem] = "".join(folder + "\n" for folder in folders).encode("utf-8")
     with zipfile.ZipFile(os.path.join(out, stem + "-py2.py3-none-any.whl"), "w") as archive:
         for name in sorted(members):
             archive.writestr(name, members[name])

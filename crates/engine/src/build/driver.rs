@@ -139,10 +139,6 @@ fn variables(order: &Order) -> BTreeMap<String, String> {
     set("PYTHONHASHSEED", "0".into());
     // Debugging symbols cost a quarter of the time and most of the size.
     set("CPPFLAGS", "-g0".into());
-    // Libraries from conda-forge come before Debian's.
-    set("CPATH", format!("{PREFIX}/include"));
-    set("LIBRARY_PATH", format!("{PREFIX}/lib"));
-    set("PKG_CONFIG_PATH", format!("{PREFIX}/lib/pkgconfig"));
     for name in ["NPY_NUM_BUILD_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"] {
         set(name, parallel::cores().to_string());
     }

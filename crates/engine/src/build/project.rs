@@ -18,6 +18,7 @@ use super::driver::{self, Order};
 use super::{Asking, INSTALLED, Installed, PRODUCTS, Unbuilt, install, products, reuse};
 use crate::environment::{files_layer, overlay};
 use crate::ground::Ground;
+use crate::ledger::sorted_names;
 use crate::{Part, Task};
 
 const COMPILER_CACHE: &str = "/envbuild/src";
@@ -151,16 +152,20 @@ fn inside(folder: &str) -> String {
     format!("{TESTBED}/{folder}").trim_end_matches('/').to_owned()
 }
 
-/// Records where the project was installed from, as PEP 610 has it.
+/// Records where the project was installed from, as PEP 610 has it. After `setup.py develop` the metadata in
+/// the checkout is the only one, or each entry point would be found twice.
 fn mark_editable(prefix: &Path, python: Minor, folder: &str) -> Result<()> {
     let site = prefix.join(python.site_packages());
     let origin = serde_json::json!({"dir_info": {"editable": true}, "url": format!("file://{}", inside(folder))});
     let mark = || -> std::io::Result<()> {
-        for entry in fs::read_dir(&site)? {
-            let name = entry?.file_name().to_string_lossy().into_owned();
-            if name.ends_with(".dist-info") {
-                fs::write(site.join(&name).join("direct_url.json"), origin.to_string())?;
-                let mut record = OpenOptions::new().append(true).open(site.join(&name).join("RECORD"))?;
+        let names = sorted_names(&site);
+        let is_linked = names.iter().any(|name| name.ends_with(".egg-link"));
+        for name in names.iter().filter(|name| name.ends_with(".dist-info")) {
+            if is_linked {
+                fs::remove_dir_all(site.join(name))?;
+            } else {
+                fs::write(site.join(name).join("direct_url.json"), origin.to_string())?;
+                let mut record = OpenOptions::new().append(true).open(site.join(name).join("RECORD"))?;
                 writeln!(record, "{name}/direct_url.json,,")?;
             }
         }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use envbuild_engine::{Engine, Request};
+use envbuild_keys::Key;
 use envbuild_model::lock::Lock;
 use envbuild_model::record::{Record, Status};
 use envbuild_model::text::decode;
@@ -25,6 +26,9 @@ pub struct Build {
     /// Replay this lock exactly
     #[arg(long, value_name = "FILE", conflicts_with_all = ["as_of", "python"])]
     lock: Option<PathBuf>,
+    /// Install exactly what this answer key lists; such a record is never scored
+    #[arg(long, value_name = "FILE", conflicts_with = "lock")]
+    from_key: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -46,9 +50,13 @@ impl Build {
                 std::fs::read(&path).given(|| format!("read {}", path.display()), "give `--lock` a lock file")?;
             Lock::from_text(&decode(&bytes), &path.display().to_string())
         });
-        let request =
+        let mut request =
             Request { lock: lock.transpose()?, ..self.building.request(&self.subject.repo, &self.subject.commit) };
-        close(global, &build(&global.engine()?, &request)?)
+        let engine = global.engine()?;
+        if let Some(path) = &self.from_key {
+            request.choices.from_key = Some(engine.look_up(&Key::read(path)?, &path.display().to_string())?);
+        }
+        close(global, &build(&engine, &request)?)
     }
 }
 

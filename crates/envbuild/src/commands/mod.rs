@@ -119,12 +119,16 @@ impl Command {
             Self::Compare(command) => command.run(global),
             Self::List => inspect::list(global),
             Self::Doctor => doctor::run(global),
-            Self::Completions { shell } => {
-                clap_complete::generate(shell, &mut crate::Cli::command(), "envbuild", &mut std::io::stdout());
-                Ok(0)
-            }
+            Self::Completions { shell } => completions(shell, global),
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell, global: &Global) -> Result<u8> {
+    // Given standard output itself, the generator panics when the reader leaves early.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut crate::Cli::command(), "envbuild", &mut script);
+    crate::output::print(global, &envbuild_model::text::decode(&script), String::clone).map(|()| 0)
 }
 
 /// The exit code of a command that answers yes or no.

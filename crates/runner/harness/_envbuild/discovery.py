@@ -86,12 +86,7 @@ def _load(loader, target, values):
         if not folders or hasattr(sys.modules[target], "load_tests"):
             return named
         # A package may gather its modules' tests itself. Whichever way finds more is the whole suite.
-        found = max([named, _discover(loader, folders[0], values)], key=lambda suite: suite.countTestCases())
-        if "test" not in target.rpartition(".")[2] or "pattern" in values:
-            return found
-        # `setup.py test` loads every module of the package, whatever its name.
-        scanned = _discover(loader, folders[0], dict(values, pattern="[!_]*.py"))
-        return scanned if scanned.countTestCases() > 2 * found.countTestCases() else found
+        return max([named, _discover(loader, folders[0], values)], key=lambda suite: suite.countTestCases())
     found = _discover(loader, target, values)
     if found.countTestCases() == 0 and os.path.isfile(os.path.join(target, "__init__.py")):
         return loader().loadTestsFromName(module_name(os.path.join(target, "__init__.py")))
@@ -105,4 +100,10 @@ def _discover(loader, folder, values):
         suite = loader().discover(folder, pattern, top)
         if suite.countTestCases():
             break
-    return suite
+    if "pattern" in values or "test" not in os.path.basename(os.path.normpath(folder)):
+        return suite
+    # `setup.py test` loads every module of a package of tests, whatever its name.
+    names = [name for _, _, files in os.walk(folder) for name in files if name.endswith(".py") and name[0] != "_"]
+    if any("test" in name for name in names) or not names:
+        return suite
+    return max([suite, loader().discover(folder, "*[!_].py", top)], key=lambda found: found.countTestCases())

@@ -103,6 +103,16 @@ fn a_runner_that_stops_before_collecting_is_explained_by_its_output() {
 }
 
 #[test]
+fn a_corner_of_the_suite_proves_too_little() {
+    let collects = |files, test_files| {
+        let events = [json!({"event": "collected", "tests": 4, "files": files}), json!({"event": "finished"})];
+        judge(&Expected { test_files, depth: Depth::Collect, ..expected() }, &observed(&events, "")).probes.collects
+    };
+    assert!(collects(4, 20) && collects(1, 9));
+    assert!(!collects(3, 20));
+}
+
+#[test]
 fn three_tests_or_a_fifth_may_fail() {
     let runs = |passed, failed| {
         judged(&expected(), &[passing(passed), many(failed, "failed", "AssertionError")]).probes.runs.unwrap()

@@ -159,7 +159,7 @@ pub enum Exported {
         /// How many of the layers the destination lacked.
         layers_sent: usize,
         bytes: u64,
-        sentinel: Sentinel,
+        sentinel: Box<Sentinel>,
     },
 }
 

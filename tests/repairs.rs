@@ -1,0 +1,105 @@
+//! Plans that fail at first, and what mends them.
+
+use serde_json::{Value, json};
+
+use crate::support::{BACKENDS, Envbuild, Project};
+
+fn rules(record: &Value) -> Vec<&str> {
+    record["repairs"].as_array().unwrap().iter().map(|repair| repair["rule"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn an_import_that_only_a_run_shows_is_repaired_and_remembered() {
+    let (envbuild, project) = (Envbuild::sandbox(), Project::greeter());
+    let commit = project.commit("2019-06-15", "//- tests/test_late.py\ndef test_late():\n    __import__('date' + 'util')");
+    let record = envbuild.ready(&project, &[]);
+    assert_eq!(record["packages"]["python-dateutil"], "2.8.0");
+    assert!(record["repairs"][0]["line"].as_str().unwrap().contains("No module named 'dateutil'"), "{record:#}");
+
+    // The commit's own entry is withheld, and the next commit sees it.
+    assert_eq!(envbuild.ready(&project, &["--fresh"])["ledger"], Value::Null);
+    project.commit("2019-06-16", "");
+    assert!(envbuild.ready(&project, &[])["ledger"].is_string());
+    assert_eq!(envbuild.ready(&project, &["--no-ledger"])["ledger"], Value::Null);
+    let root = project.git(&["rev-list", "--max-parents=0", "HEAD"]);
+    assert!(envbuild.store.join(format!("ledger/{root}/{commit}.json")).exists());
+}
+
+#[test]
+fn a_warning_of_the_compiler_is_met_as_under_pip_and_never_silenced() {
+    let files = r#"
+        //- setup.cfg
+        [tool:pytest]
+        filterwarnings = error
+        //- greeter.py
+        DIGIT = "\d"
+        def greet(name):
+            return "Hello, %s" % name
+    "#;
+    let (envbuild, project) = (Envbuild::sandbox(), Project::greeter());
+    project.commit("2019-06-15", files);
+    let record = envbuild.ready(&project, &[]);
+    assert_eq!((rules(&record), &record["python"]["chosen"]), (vec!["compile-warning"], &json!("3.7")));
+    envbuild.run(&["test", record["id"].as_str().unwrap()]).ok();
+}
+
+#[test]
+fn a_missing_header_brings_its_debian_package() {
+    let files = r#"
+        //- setup.py
+        from setuptools import Extension, setup
+        setup(name="y", version="1", ext_modules=[Extension("y", ["y.c"], libraries=["yaml"])])
+        //- y.c
+        #include <Python.h>
+        #include <yaml.h>
+        static struct PyModuleDef def = {PyModuleDef_HEAD_INIT, "y", NULL, -1, NULL};
+        PyMODINIT_FUNC PyInit_y(void) { return yaml_get_version_string() ? PyModule_Create(&def) : NULL; }
+        //- test_y.py
+        import y
+        def test_y():
+            assert y.__file__.startswith("/testbed/")
+    "#;
+    let record = Envbuild::sandbox().ready(&Project::new("2019-06-15", files), &["--python", "3.7"]);
+    assert_eq!(record["repairs"][0]["edit"], json!({"system": ["libyaml-dev"]}));
+}
+
+#[test]
+fn a_service_of_the_ci_answers_probes_and_commands() {
+    let project = Project::greeter();
+    let files = r#"
+        //- .travis.yml
+        language: python
+        python: "3.7"
+        services: [redis-server]
+        install: pip install . pytest redis
+        script: pytest
+        //- tests/test_redis.py
+        import redis
+        def test_ping():
+            assert redis.Redis().ping()
+    "#;
+    project.commit("2019-06-15", files);
+    for envbuild in BACKENDS.map(Envbuild::on) {
+        let record = envbuild.ready(&project, &[]);
+        assert_eq!((rules(&record), &record["tests"]["passed"]), (vec![], &json!(3)));
+        assert_eq!(envbuild.shell(&record, "redis-cli ping").ok(), "PONG");
+    }
+}
+
+#[test]
+fn the_internet_is_counted_apart_and_changes_no_package() {
+    let project = Project::greeter();
+    let test = "//- tests/test_web.py\nimport socket\ndef test_web():\n    socket.gethostbyname('example.invalid')";
+    project.commit("2019-06-15", test);
+    let record = Envbuild::sandbox().ready(&project, &[]);
+    assert_eq!((&record["tests"]["network"], &record["tests"]["failed"], rules(&record)), (&json!(1), &json!(0), vec![]));
+}
+
+#[test]
+fn a_dependency_that_the_index_lacks_is_the_verdict() {
+    let project = Project::greeter();
+    let setup = "//- setup.py\nfrom setuptools import setup\nsetup(name='greeter', py_modules=['greeter'], install_requires=['envbuild-no-such-thing'])";
+    project.commit("2019-06-15", setup);
+    let record = Envbuild::sandbox().build(&project, &[]);
+    assert_eq!((&record["status"], &record["cause"]), (&json!("failed"), &json!("a dependency is gone from the index")));
+}
