@@ -63,12 +63,6 @@ impl Task<'_> {
         self.engine.store.layer("packages", &parts, link)
     }
 
-    /// Downloads and unpacks a wheel, which needs no interpreter.
-    pub(crate) fn install_wheel(&self, python: envbuild_model::Minor, name: &Name, wheel: &Artifact) -> Result<Layer> {
-        let fill = |draft: &Path| install(&self.engine.sources.fetch(name, wheel)?, python, draft);
-        self.engine.store.layer("wheel", &(wheel, python), fill)
-    }
-
     fn find_installed(&self, ground: &Ground, package: &Package) -> Option<Installed> {
         let store = &self.engine.store;
         let layer = match package.artifact.is_wheel() {

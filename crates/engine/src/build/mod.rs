@@ -5,6 +5,7 @@ mod driver;
 mod products;
 mod project;
 mod reuse;
+mod wheel;
 
 use std::fs;
 use std::path::Path;
