@@ -13,6 +13,7 @@ use envbuild_runner::{Expected, Judgement, judge};
 
 use crate::lock::Locked;
 use crate::provision::Provisioned;
+use crate::work::RUN_REACHED;
 use crate::{Environment, Halt, Step, Task};
 
 const LOGGED_LINES: usize = 400;
@@ -27,10 +28,13 @@ pub(crate) struct Attempt {
     pub judgement: Judgement,
     /// How far it was probed.
     pub depth: Depth,
+    /// Whether a container met a limit. That depends on the machine, so it is neither repaired nor excused.
+    pub is_cut_short: bool,
 }
 
 impl Attempt {
     fn failed(plan: Plan, lock: Option<Lock>, failure: Failure, depth: Depth) -> Self {
+        let is_cut_short = failure.log.lines().any(|line| line.starts_with("error: the build reached "));
         let judgement = Judgement {
             probes: Probes { runs: (depth != Depth::Collect).then_some(false), ..Probes::default() },
             counts: Counts::default(),
@@ -40,7 +44,8 @@ impl Attempt {
             excused: Vec::new(),
             notes: Vec::new(),
         };
-        Self { plan, lock, environment: None, packages: BTreeMap::new(), projects: Vec::new(), judgement, depth }
+        let (packages, projects) = Default::default();
+        Self { plan, lock, environment: None, packages, projects, judgement, depth, is_cut_short }
     }
 
     pub fn failure(&self) -> Option<&Failure> {
@@ -99,12 +104,13 @@ impl Task<'_> {
             Err(halt) => return stopped(plan, Some(locked.lock), halt),
         };
         let Locked { lock, ground, mut notes, .. } = locked;
+        let forced = plan.packages.overrides.iter().map(|forced| forced.value.name());
         let expected = Expected {
             python: vec![ground.version.clone()],
             prefix: Some(PREFIX.to_owned()),
             packages: Some(versions),
             projects: projects.clone(),
-            overridden: plan.packages.overrides.iter().map(|forced| forced.value.name().clone()).collect(),
+            overridden: forced.chain(&lock.overridden).cloned().collect(),
             depth,
             ci_installed: ci_installed.to_vec(),
             test_files: if plan.spec.is_none() { plan.test_files } else { 0 },
@@ -125,6 +131,7 @@ impl Task<'_> {
         notes.append(&mut judgement.notes);
         judgement.notes = notes;
         let (lock, environment) = (Some(lock), Some(environment));
-        Ok(Attempt { plan, lock, environment, packages: observed.installed, projects, judgement, depth })
+        let is_cut_short = observed.run.unfinished.is_some_and(|reason| reason.starts_with(RUN_REACHED));
+        Ok(Attempt { plan, lock, environment, packages: observed.installed, projects, judgement, depth, is_cut_short })
     }
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use envbuild_model::lock::Package;
 use envbuild_model::{Context, Result, TESTBED, key_of};
 use envbuild_runtime::Mount;
-use envbuild_store::{Layer, Owner, Scratch, Store};
+use envbuild_store::{Layer, Owner, Scratch, Store, make_plain};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -170,6 +170,9 @@ fn harvest(warmth: &Warmth, place: &str, parts: &[Part], changes: &Path, known: 
         let Some(stamp) = stamp_of(&roots, &source).filter(|_| is_small && !is_own) else { continue };
         let rewriter = rewritten.then(|| warmth.rewriter.clone());
         let form = Compiled { path: path.to_owned(), source: stamp, rewriter };
+        if make_plain(entry.path()).is_err() {
+            continue;
+        }
         // Either may be there already, from a run beside this one.
         let _ = link(entry.path(), &pool.join(key_of(&(place, &form))));
         let _ = link(entry.path(), &known.join(path));
@@ -199,14 +202,17 @@ fn source_of(path: &str) -> Option<(String, bool)> {
     Some((format!("{folder}{module}.py"), tag.to_ascii_lowercase().contains("pytest")))
 }
 
-/// The time and size of the plain file that a stack shows at `path`.
+/// The time and size of the plain file that a stack shows at `path`. No link is followed: one may lead anywhere on
+/// the host, and a folder of bytecode laid over it would hide it.
 fn stamp_of(roots: &[PathBuf], path: &str) -> Option<(i64, u64)> {
-    for root in roots {
-        match root.join(path).symlink_metadata() {
-            Ok(metadata) => return metadata.is_file().then(|| (metadata.mtime(), metadata.len())),
-            // A folder on the way is whited out or replaced, which hides whatever lies below.
-            Err(error) if error.kind() == std::io::ErrorKind::NotADirectory => return None,
-            Err(_) => {}
+    'layers: for root in roots {
+        let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
+        for end in ends {
+            let Ok(found) = root.join(&path[..end]).symlink_metadata() else { continue 'layers };
+            // Anything but a folder on the way hides whatever lies below.
+            if end == path.len() || !found.is_dir() {
+                return (end == path.len() && found.is_file()).then(|| (found.mtime(), found.len()));
+            }
         }
     }
     None
@@ -221,7 +227,20 @@ fn link(from: &Path, to: &Path) -> std::io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::source_of;
+    use super::*;
+
+    #[test]
+    fn a_source_behind_a_link_has_no_bytecode() {
+        let layers = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let roots = [0, 1].map(|place| layers[place].path().to_owned());
+        for folder in ["real", "moved"] {
+            fs::create_dir(roots[1].join(folder)).unwrap();
+            fs::write(roots[1].join(folder).join("a.py"), "").unwrap();
+        }
+        std::os::unix::fs::symlink(roots[1].join("real"), roots[0].join("moved")).unwrap();
+        assert!(stamp_of(&roots, "real/a.py").is_some());
+        assert_eq!(stamp_of(&roots, "moved/a.py"), None);
+    }
 
     #[test]
     fn bytecode_is_traced_to_its_source() {

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use envbuild_model::plan::Setup;
+use envbuild_model::record::Record;
 use envbuild_model::{Context, PREFIX, Result, TESTBED, key_of};
 use envbuild_runner::HARNESS;
 use envbuild_runtime::{Job, Limits, Mount, PATH};
@@ -67,13 +68,14 @@ impl Environment {
         Ok(Self { root, stacks: stacks.map(|(place, parts)| (place.to_owned(), parts)).into(), setup })
     }
 
-    pub(crate) fn keep(&self, store: &Store, id: &str) -> Result<()> {
-        store.remember("environment", &id, self)
+    /// A fork may come to the same id, with builds and bytecode that its other commits wrote, so it is kept apart.
+    pub(crate) fn keep(&self, store: &Store, record: &Record) -> Result<()> {
+        store.remember("environment", &(&record.id, &record.repo), self)
     }
 
-    /// The environment that was kept under `id`, unless one of its layers has been evicted.
-    pub(crate) fn kept(store: &Store, id: &str) -> Option<Self> {
-        let kept: Kept = store.recall("environment", &id)?;
+    /// The environment that was kept for a record, unless one of its layers has been evicted.
+    pub(crate) fn kept(store: &Store, record: &Record) -> Option<Self> {
+        let kept: Kept = store.recall("environment", &(&record.id, &record.repo))?;
         let part = |part: KeptPart| Some(Part { layer: store.layer_named(&part.layer)?, folder: part.folder });
         let stack = |(place, parts): (_, Vec<_>)| Some((place, parts.into_iter().map(part).collect::<Option<_>>()?));
         let mut stacks: BTreeMap<String, Vec<Part>> = kept.stacks.into_iter().map(stack).collect::<Option<_>>()?;

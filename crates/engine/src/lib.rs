@@ -10,6 +10,7 @@ mod from_key;
 mod frontier;
 mod ground;
 mod housekeeping;
+mod identity;
 mod journal;
 mod ledger;
 mod lock;
@@ -95,6 +96,7 @@ impl Engine {
     }
 
     pub fn executor(&self) -> Result<&Executor> {
+        envbuild_runtime::unless_interrupted()?;
         self.deadline.map_or(Ok(()), Deadline::check)?;
         if let Some(executor) = self.executor.get() {
             return Ok(executor);
@@ -111,7 +113,7 @@ struct Task<'a> {
     engine: &'a Engine,
     repo: &'a Repo,
     commit: Oid,
-    /// What the repository's forks and clones have in common.
+    /// Whose caches it uses; see [`Engine::identity`].
     identity: &'a str,
     journal: &'a Journal<'a>,
 }

@@ -98,6 +98,9 @@ impl Planner {
         };
         let lines: Vec<&str> = judgement.failures.values().map(String::as_str).collect();
         match spec.blame(failure, &judgement.counts, &lines) {
+            // The failure that is excused may hide that the run proved nothing.
+            Blame::Recipe
+                if attempt.is_cut_short || judgement.probes.runs.is_some() && judgement.counts.passed == 0 => {}
             Blame::Recipe => {
                 judgement.excused.extend(judgement.failure.take().map(|failure| failure.summary));
                 judgement.probes.collects = true;

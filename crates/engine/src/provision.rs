@@ -1,11 +1,13 @@
 //! From a lock to an environment.
 
 use std::collections::BTreeMap;
+use std::fs;
 
 use envbuild_model::lock::Lock;
-use envbuild_model::{Name, PREFIX, Result, TESTBED};
+use envbuild_model::plan::Service;
+use envbuild_model::{Context, Error, Name, PREFIX, Result, TESTBED};
 use envbuild_runtime::{Job, Output};
-use envbuild_store::parallel;
+use envbuild_store::{Layer, link_tree, parallel};
 
 use crate::build::{Asking, Installed, Tree, Unbuilt};
 use crate::ground::{Foundation, Ground};
@@ -40,7 +42,8 @@ impl Task<'_> {
         prefix.extend(self.path_layer(lock.python, &lock.setup.projects)?);
         prefix.extend([merged, ground.interpreter.clone()].map(Part::from));
         let testbed = projects.iter().map(Installed::products).chain(tree.parts.iter().cloned()).collect();
-        let mut versions = BTreeMap::new();
+        let from_conda = ground.distributions().into_iter();
+        let mut versions: BTreeMap<_, _> = from_conda.map(|found| (found.name, found.version.to_string())).collect();
         for (package, installed) in lock.packages.iter().zip(&installed) {
             // Old source releases may call themselves otherwise than their file does.
             match package.build {
@@ -48,12 +51,29 @@ impl Task<'_> {
                 None => versions.insert(package.name.clone(), package.version.to_string()),
             };
         }
-        let environment =
-            Environment::new(&self.engine.store, ground.root.clone(), prefix, testbed, lock.setup.clone())?;
+        let root = self.with_hosts(&ground.root, &lock.setup.services)?;
+        let environment = Environment::new(&self.engine.store, root, prefix, testbed, lock.setup.clone())?;
         Ok(Provisioned {
             environment: if lock.setup.precompiled { self.precompile(&environment, ground)? } else { environment },
             versions,
             projects: projects.iter().map(|project| Ok(project.metadata()?.name)).collect::<Result<_>>()?,
+        })
+    }
+
+    /// A root in which the services' host names lead to the loopback.
+    fn with_hosts(&self, root: &Layer, services: &[Service]) -> Result<Layer> {
+        let lines: String =
+            services.iter().filter_map(Service::host).map(|host| format!("127.0.0.1 {host}\n")).collect();
+        if lines.is_empty() {
+            return Ok(root.clone());
+        }
+        self.engine.store.layer("hosts", &(root, &lines), |draft| {
+            link_tree(root.path(), draft)?;
+            let hosts = draft.join("etc/hosts");
+            let text = fs::read_to_string(&hosts).doing(|| format!("read {}", hosts.display()))?;
+            // The file is a link to the shared one, so it is replaced, not written.
+            let replace = || fs::remove_file(&hosts).and_then(|()| fs::write(&hosts, text + &lines));
+            replace().doing(|| format!("write {}", hosts.display()))
         })
     }
 
@@ -65,7 +85,11 @@ impl Task<'_> {
         let scratch = self.engine.store.scratch()?;
         let output = Output::Log(scratch.path().join("log"));
         let job = Job { output, cwd: "/".into(), ..environment.job(argv, self.engine.limits()) };
-        let compile = |mounts| self.engine.executor()?.run(&Job { mounts, ..job });
+        // Half of the modules must not be kept as if they were all.
+        let compile = |mounts| match self.engine.executor()?.run(&Job { mounts, ..job })?.unless_killed()?.limit {
+            Some(limit) => Err(Error::infrastructure(format!("compiling reached {limit}"), "raise that limit")),
+            None => Ok(()),
+        };
         let compiled = || self.warmth(ground, &[], "all").apart().during(environment, compile);
         Ok(self.journal.stage("install", "compiling every module", compiled)?.1)
     }

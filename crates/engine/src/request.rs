@@ -1,16 +1,19 @@
 //! One request for an environment, from its arguments to its record.
 
+use std::collections::BTreeMap;
 use std::time::{Instant, SystemTime};
 
 use chrono::{SubsecRound, Utc};
 use envbuild_checkout::Repo;
+use envbuild_evidence::without_credentials;
 use envbuild_model::lock::Lock;
 use envbuild_model::record::{Depth, Record, Status};
-use envbuild_model::{Error, Result, VERSION, key_of, sha256};
+use envbuild_model::text::decode;
+use envbuild_model::{Context, Error, Result, VERSION, key_of, sha256};
 
 use crate::journal::{Journal, Written};
 use crate::planning::Planner;
-use crate::search::{Found, Search};
+use crate::search::{Found, Search, wanted};
 use crate::{Choices, Engine, Environment, Ledger, Progress, Task};
 
 #[derive(Clone)]
@@ -57,7 +60,9 @@ impl Engine {
         }
         let question = key_of(&(
             (commit.to_string(), &request.choices, request.depth, &request.lock, request.no_ledger),
+            (repo.label(), tags(&repo)?),
             (self.executor()?.backend(), &self.settings.index_url, this_program()),
+            (self.settings.limits.seconds, self.settings.limits.memory),
         ));
         // Whoever asks the same at the same time waits, and then finds the answer.
         let _alone = self.store.hold(&format!("request-{question}"))?;
@@ -74,7 +79,8 @@ impl Engine {
         let journal = Journal::new(progress);
         let planner =
             journal.stage("plan", "reading the evidence", || Planner::new(&repo, commit, &request.choices))?;
-        let task = Task { engine: self, repo: &repo, commit, identity: &repo.identity(commit)?, journal: &journal };
+        let task =
+            Task { engine: self, repo: &repo, commit, identity: &self.identity(&repo, commit)?, journal: &journal };
         let current;
         let ledger = match request.ledger {
             // What is learnt under a key must not reach the plans that it grades.
@@ -101,8 +107,8 @@ impl Engine {
         record.ledger = ledger.and_then(|ledger| ledger.snapshot(&task));
         record.stages = stages.into_iter().map(|(stage, seconds)| (stage, rounded(seconds))).collect();
         let record = for_request(record);
-        environment.map(|environment| environment.keep(&self.store, &record.id)).transpose()?;
-        let number = self.records().add(&record, lock.as_deref(), &log)?;
+        environment.map(|environment| environment.keep(&self.store, &record)).transpose()?;
+        let number = self.records().add(&record, lock.as_deref(), &without_credentials(&log))?;
         self.store.remember("request", &question, &(&record.id, number))?;
         Ok(record)
     }
@@ -111,17 +117,22 @@ impl Engine {
     fn answered(&self, question: &str) -> Option<Record> {
         let (id, number): (String, usize) = self.store.recall("request", &question)?;
         let record = self.records().numbered(&id, number).ok().filter(|record| record.status <= Status::Degraded)?;
-        Environment::kept(&self.store, &id).map(|_| record)
+        Environment::kept(&self.store, &record).map(|_| record)
     }
 }
 
 impl Task<'_> {
     fn replay_lock(&self, planner: &Planner, lock: &Lock, depth: Depth) -> Result<Found> {
         let mut plan = planner.plan(&[])?;
+        let ci_installed = wanted(&plan, planner);
+        // A repair may have changed the spec's setup, but the extent of the suite is still the spec's.
+        if plan.spec.is_some() {
+            plan.test_files = 0;
+        }
         plan.spec.take_if(|_| (plan.as_of, plan.python.chosen, &plan.setup) != (lock.as_of, lock.python, &lock.setup));
         (plan.as_of, plan.python.chosen, plan.setup) = (lock.as_of, lock.python, lock.setup.clone());
         plan.python.why = "the lock has it".to_owned();
-        let mut attempt = self.attempt(plan, self.replay(lock.clone()), depth, &[])?;
+        let mut attempt = self.attempt(plan, self.replay(lock.clone()), depth, &ci_installed)?;
         if attempt.plan.spec.is_some() {
             planner.excuse(&mut attempt);
         }
@@ -157,7 +168,7 @@ impl Task<'_> {
             as_of: plan.as_of,
             built_at: Utc::now().trunc_subsecs(3),
             status,
-            reason,
+            reason: reason.as_deref().map(without_credentials),
             cause,
             backend,
             probe: depth,
@@ -181,6 +192,13 @@ impl Task<'_> {
             seconds: 0.0,
         })
     }
+}
+
+/// The repository's tags, from which a build may take its version.
+fn tags(repo: &Repo) -> Result<BTreeMap<String, Option<String>>> {
+    let git = repo.git()?;
+    let tags = git.references_glob("refs/tags/*").doing(|| format!("read the tags of {}", repo.label()))?;
+    Ok(tags.flatten().map(|tag| (decode(tag.name_bytes()), tag.target().map(|id| id.to_string()))).collect())
 }
 
 /// What tells this build of envbuild from another, whose rules may give another answer.

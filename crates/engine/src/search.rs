@@ -82,7 +82,7 @@ impl<'a> Search<'a> {
 
     /// Keeps `attempt` if it is the best so far, and its repairs for later.
     fn note(&mut self, attempt: Attempt, lead: Lead) {
-        if let Some(failure) = attempt.failure() {
+        if let Some(failure) = attempt.failure().filter(|_| !attempt.is_cut_short) {
             let (evidence, lock) = (&self.planner.evidence, attempt.lock.as_ref());
             let failed = envbuild_repair::Attempt { evidence, plan: &attempt.plan, lock, failure, done: &lead.repairs };
             let mut proposals = envbuild_repair::propose(&failed);
@@ -160,7 +160,7 @@ impl<'a> Search<'a> {
 }
 
 /// The distributions that a plan asks for by name or through an extra.
-fn wanted(plan: &Plan, planner: &Planner) -> Vec<Name> {
+pub(crate) fn wanted(plan: &Plan, planner: &Planner) -> Vec<Name> {
     let extras = plan.setup.projects.iter().flat_map(|project| {
         let packages = planner.evidence.packages.iter().filter(|package| package.dir == project.dir);
         packages.flat_map(|package| project.extras.iter().filter_map(|extra| package.extras.get(extra)).flatten())

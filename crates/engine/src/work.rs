@@ -11,12 +11,16 @@ use envbuild_model::text::decode;
 use envbuild_model::{Context, Result, TESTBED};
 use envbuild_runner::{DIR_IN, DIR_OUT, Mode, Observed, counts};
 use envbuild_runtime::{Exit, Job, Limits, Mount, Output};
+use envbuild_store::make_plain;
 use serde::Serialize;
 use walkdir::WalkDir;
 
 use crate::journal::Journal;
 use crate::lock::Locked;
 use crate::{Engine, Environment, Halt, Progress, Step, Task};
+
+/// How the reason begins for which a run that met a limit is unfinished.
+pub(crate) const RUN_REACHED: &str = "the run reached";
 
 /// An environment, and the user's own checkout to work in, if any.
 pub struct Workplace {
@@ -67,11 +71,11 @@ impl Workplace {
 impl Engine {
     /// The environment of a record. If its layers were evicted, it is provisioned again from its lock.
     pub fn environment(&self, record: &Record, progress: &dyn Progress) -> Result<Environment> {
-        if let Some(environment) = Environment::kept(&self.store, &record.id) {
+        if let Some(environment) = Environment::kept(&self.store, record) {
             return Ok(environment);
         }
         let environment = self.replaying(record, progress, |task, locked| task.provision(&locked))?.environment;
-        environment.keep(&self.store, &record.id)?;
+        environment.keep(&self.store, record)?;
         Ok(environment)
     }
 
@@ -85,7 +89,7 @@ impl Engine {
         let lock = self.records().lock(record)?;
         let repo = Repo::open(&record.repo, &self.settings.access)?;
         let commit = repo.resolve(&record.commit)?;
-        let (identity, journal) = (repo.identity(commit)?, Journal::new(progress));
+        let (identity, journal) = (self.identity(&repo, commit)?, Journal::new(progress));
         let task = Task { engine: self, repo: &repo, commit, identity: &identity, journal: &journal };
         task.replay(lock).and_then(|locked| work(task, locked)).map_err(Halt::into_error)
     }
@@ -126,10 +130,10 @@ impl Engine {
         adjust(&mut job);
         job.mounts.push(Mount::ReadOnly { from: dir_in, to: DIR_IN.to_owned() });
         job.mounts.push(Mount::Writable { from: dir_out.clone(), to: DIR_OUT.to_owned() });
-        let exit = self.executor()?.run(&job)?;
+        let exit = self.executor()?.run(&job)?.unless_killed()?;
         let mut observed = envbuild_runner::observe(&dir_out, &decode(&fs::read(&log).unwrap_or_default()));
         if let Some(limit) = exit.limit {
-            observed.run.unfinished = Some(format!("the run reached {limit}"));
+            observed.run.unfinished = Some(format!("{RUN_REACHED} {limit}"));
         }
         Ok(observed)
     }
@@ -147,6 +151,7 @@ fn copy_missing(from: &Path, to: &Path) -> Result<(), Box<dyn std::error::Error>
             continue;
         }
         if kind.is_dir() { fs::create_dir(&target) } else { fs::copy(entry.path(), &target).map(drop) }?;
+        make_plain(&target)?;
         if target.metadata()?.uid() != owner.uid() {
             lchown(&target, Some(owner.uid()), Some(owner.gid()))?;
         }

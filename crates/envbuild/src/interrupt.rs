@@ -2,10 +2,12 @@
 
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How long work that is not in a container gets to notice and clean up.
 const GRACE: Duration = Duration::from_millis(500);
+/// The most that may pass between the signal and the exit.
+const LATEST: Duration = Duration::from_millis(1800);
 
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
@@ -16,8 +18,9 @@ pub fn install() {
     thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
             RECEIVED.store(signal, Ordering::SeqCst);
+            let start = Instant::now();
             envbuild_runtime::interrupt();
-            thread::sleep(GRACE);
+            thread::sleep(GRACE.min(LATEST.saturating_sub(start.elapsed())));
             leave_if_interrupted();
         }
     });

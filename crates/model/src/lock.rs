@@ -14,6 +14,9 @@ pub struct Lock {
     pub commit: String,
     pub as_of: Date,
     pub python: Minor,
+    /// The distributions whose version was forced against what another requires.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overridden: Vec<Name>,
     pub system: System,
     /// The interpreter and the native packages beside it.
     pub conda: Vec<CondaPackage>,
@@ -101,6 +104,9 @@ impl Artifact {
 pub struct SourceBuild {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub variables: BTreeMap<String, String>,
+    /// The date of the Rust crates that its source leaves open.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crates_as_of: Option<Date>,
     pub tools: Vec<Package>,
 }
 

@@ -10,7 +10,7 @@ use crate::container::{Container, Network};
 use crate::docker::{Docker, Engine};
 use crate::sandbox::Sandbox;
 use crate::watch::Running;
-use crate::{Exit, Job};
+use crate::{Exit, Job, disk};
 
 /// Runs jobs, from any number of threads.
 pub struct Executor {
@@ -65,7 +65,9 @@ impl Executor {
             Kind::Docker(docker) => docker.run(&container),
             Kind::Sandbox(sandbox) => sandbox.run(&container),
         };
-        container.finish(code)
+        let room = disk::room(self.store.root());
+        let exit = container.finish(code)?;
+        disk::check(self.store.root(), room, &job.output).map(|()| exit)
     }
 
     pub(crate) fn store(&self) -> &Store {

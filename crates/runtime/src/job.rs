@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use envbuild_model::{Error, Result};
 use envbuild_store::Layer;
 
+use crate::watch::KILLED;
+
 /// The name of the account that every job runs as.
 pub const USER: &str = "tester";
 /// That account's home folder: empty, writable and private to one job.
@@ -135,5 +137,14 @@ impl Default for Limits {
 impl Exit {
     pub fn success(&self) -> bool {
         self.code == 0 && self.limit.is_none()
+    }
+
+    /// A kill that no limit explains came from a person or from the kernel, and says nothing about the command.
+    pub fn unless_killed(self) -> Result<Self> {
+        if self.code == KILLED && self.limit.is_none() {
+            let hint = "run the same command again; if the machine ran out of memory, lower `--jobs`";
+            return Err(Error::infrastructure("a container's command was killed from outside", hint));
+        }
+        Ok(self)
     }
 }

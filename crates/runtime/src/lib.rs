@@ -2,6 +2,7 @@
 
 mod container;
 mod discard;
+mod disk;
 mod docker;
 mod doctor;
 mod executor;
@@ -20,4 +21,4 @@ pub use envbuild_model::record::Backend;
 pub use executor::Executor;
 pub use job::{Exit, HOME, Job, Limits, Mount, Output, PATH, USER};
 pub use system::{lock_system, system_root};
-pub use watch::{interrupt, interrupted};
+pub use watch::{interrupt, interrupted, unless_interrupted};

@@ -12,7 +12,7 @@ use crate::{Exit, Limits};
 /// How often a running job is looked at.
 pub(crate) const TICK: Duration = Duration::from_millis(50);
 /// How long [`interrupt`] waits for jobs to clean up.
-const GRACE: Duration = Duration::from_millis(1800);
+const GRACE: Duration = Duration::from_millis(1700);
 pub(crate) const KILLED: i32 = 128 + libc::SIGKILL;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -32,6 +32,11 @@ pub fn interrupted() -> bool {
     INTERRUPTED.load(Ordering::SeqCst)
 }
 
+/// For work outside a job, whose result may be that of a program which the same signal stopped.
+pub fn unless_interrupted() -> Result<()> {
+    if interrupted() { Err(interruption()) } else { Ok(()) }
+}
+
 pub(crate) fn interruption() -> Error {
     Error::infrastructure("interrupted", "run the same command again; finished steps are kept")
 }
@@ -43,7 +48,7 @@ impl Running {
     pub fn begin() -> Result<Self> {
         *RUNNING.lock().unwrap_or_else(PoisonError::into_inner) += 1;
         let running = Self(());
-        if interrupted() { Err(interruption()) } else { Ok(running) }
+        unless_interrupted().map(|()| running)
     }
 }
 

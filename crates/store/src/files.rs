@@ -27,6 +27,14 @@ pub fn stamp(file: &File, checksum: u32) -> io::Result<()> {
     file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(631_152_000 + u64::from(checksum >> 3)))
 }
 
+/// Leaves a plain file that a container wrote only the choice of being executable, so no set-id bit survives.
+pub fn make_plain(file: &Path) -> io::Result<()> {
+    let metadata = file.symlink_metadata()?;
+    let mode = metadata.permissions().mode() & 0o7777;
+    let plain = if mode & 0o100 == 0 { 0o644 } else { 0o755 };
+    if metadata.is_file() && mode != plain { fs::set_permissions(file, Permissions::from_mode(plain)) } else { Ok(()) }
+}
+
 /// Hard-links everything in `from` into `to`. What is there already is replaced, and no link is followed.
 pub fn link_tree(from: &Path, to: &Path) -> Result<()> {
     link_entries(from, to).doing(|| format!("link {} into {}", from.display(), to.display()))

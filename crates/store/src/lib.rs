@@ -18,7 +18,7 @@ use envbuild_model::{Context, Error, Result, check_format, key_of};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use files::{link_tree, remove_tree, stamp, write_atomically};
+pub use files::{link_tree, make_plain, remove_tree, stamp, write_atomically};
 pub use layer::Layer;
 pub use owner::Owner;
 pub use scratch::Scratch;

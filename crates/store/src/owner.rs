@@ -26,6 +26,14 @@ impl Owner {
         }
     }
 
+    /// Gives a folder to this owner without looking inside, where a container may be at work.
+    pub fn adopt_top(self, folder: &Path) -> Result<()> {
+        if !geteuid().is_root() {
+            return Ok(());
+        }
+        lchown(folder, Some(self.uid), Some(self.gid)).doing(|| format!("change the owner of {}", folder.display()))
+    }
+
     /// Gives `root` and everything below it to this owner, following no link.
     pub fn adopt(self, root: &Path) -> Result<()> {
         if !geteuid().is_root() {

@@ -28,6 +28,8 @@ const DOWNLOADS_AT_ONCE: usize = 8;
 /// A dependency's source, laid out for one build.
 struct Source {
     mount: Mount,
+    /// The folders of the host that the mount shows, top first.
+    layers: Vec<PathBuf>,
     /// The folder to build, relative to the mount.
     folder: String,
     build: Build,
@@ -95,7 +97,7 @@ impl Task<'_> {
     ) -> Result<Layer, Unbuilt> {
         let (store, mut is_pure) = (&self.engine.store, false);
         let layer = store.layer("built", &built_key(package, ground), |draft| {
-            let Source { mount, folder, mut build, _held } = self.source(&package.name, &package.artifact)?;
+            let Source { mount, layers, folder, mut build, _held } = self.source(&package.name, &package.artifact)?;
             let locked = package.build.clone().unwrap_or_default();
             build.variables = locked.variables;
             let delivery = self.drive(Order {
@@ -104,6 +106,7 @@ impl Task<'_> {
                 ground,
                 build: &build,
                 tools: &locked.tools,
+                crates: self.crates(ground, &layers, &folder, locked.crates_as_of)?,
                 asking,
                 mounts: vec![mount],
                 folder: format!("{SOURCE}/{folder}"),
@@ -113,7 +116,8 @@ impl Task<'_> {
             is_pure = delivery.is_pure;
             Ok::<_, Unbuilt>(install(&delivery.wheel, ground.python, draft)?)
         })?;
-        if is_pure {
+        // What needed a Debian package to build must not seem to build without it.
+        if is_pure && ground.root.name().starts_with("base/") {
             store.remember("pure-build", &built_key(package, &ground.version), &layer)?;
         }
         Ok(layer)
@@ -128,6 +132,7 @@ impl Task<'_> {
             return Ok(Source {
                 build: build_of(&text_of(folder.join("pyproject.toml"))),
                 folder: folder.strip_prefix(&root).unwrap_or(Path::new("")).to_string_lossy().into_owned(),
+                layers: vec![root.clone()],
                 mount: Mount::Writable { from: root, to: SOURCE.to_owned() },
                 _held: (scratch, Vec::new()),
             });
@@ -142,6 +147,7 @@ impl Task<'_> {
         Ok(Source {
             build: build_of(&blob.map(|blob| decode(blob.content())).unwrap_or_default()),
             folder: subdirectory.clone(),
+            layers: parts.iter().map(Part::path).collect(),
             // A build can be larger than a throwaway overlay, which lives in memory.
             mount: overlay(SOURCE, &parts, Some(scratch.dir("changes")?)),
             _held: (scratch, parts),

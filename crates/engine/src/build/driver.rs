@@ -16,9 +16,11 @@ use envbuild_store::{Scratch, parallel};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use super::crates::Crates;
 use super::{Asking, Unbuilt};
 use crate::environment::{activated, files_layer, overlay};
 use crate::ground::Ground;
+use crate::ledger::sorted_names;
 use crate::{Halt, Task};
 
 macro_rules! driver {
@@ -29,6 +31,7 @@ const FILES: &[(&str, &str)] = driver![
     "build.py",
     "_envbuild_driver/__init__.py",
     "_envbuild_driver/backends.py",
+    "_envbuild_driver/downloads.py",
     "_envbuild_driver/legacy.py",
     "_envbuild_driver/needs.py",
     "_envbuild_driver/reads.py",
@@ -38,6 +41,13 @@ const FILES: &[(&str, &str)] = driver![
 /// Stands for the driver in the key of whatever it builds.
 pub(super) static KEY: LazyLock<String> = LazyLock::new(|| key_of(&FILES));
 
+/// What the activation scripts of conda-forge's compilers would set: a variable, a package and its program.
+const CONDA_COMPILERS: [(&str, &str, &str); 4] = [
+    ("CC", "gcc_linux-64", "gcc"),
+    ("CXX", "gxx_linux-64", "g++"),
+    ("FC", "gfortran_linux-64", "gfortran"),
+    ("F90", "gfortran_linux-64", "gfortran"),
+];
 /// A report from a build that is larger than this is not read.
 const LARGEST_REPORT: u64 = 16 << 20;
 /// How much is logged of a build that worked.
@@ -51,6 +61,7 @@ pub(super) struct Order<'a> {
     pub ground: &'a Ground,
     pub build: &'a Build,
     pub tools: &'a [Package],
+    pub crates: Option<Crates>,
     pub asking: Asking<'a>,
     /// The mounts that hold the source, and the folder to build.
     pub mounts: Vec<Mount>,
@@ -86,6 +97,9 @@ impl Task<'_> {
         let warmth = order.import_roots.as_ref().map(|_| self.warmth(order.ground, order.tools, "build"));
         let warm = warmth.map(|warmth| warmth.open(PREFIX, &prefix, &scratch)).transpose()?;
         job.variables = variables(&order);
+        if let Some(crates) = &order.crates {
+            job.variables.extend(crates.offer(&dir_in, &dir_out)?);
+        }
         job.mounts = order.mounts;
         job.mounts.extend([
             warm.as_ref().map_or_else(|| overlay(PREFIX, &prefix, None), |warm| warm.mount()),
@@ -96,7 +110,7 @@ impl Task<'_> {
         (job.cwd, job.limits, job.output) = (order.folder, self.engine.limits(), Output::Log(log.clone()));
 
         let what = format!("building {}", order.subject);
-        let exit = self.journal.stage("build", &what, || self.engine.executor()?.run(&job))?;
+        let exit = self.journal.stage("build", &what, || self.engine.executor()?.run(&job)?.unless_killed())?;
         if let Some(needs) = report::<Vec<String>>(&dir_out.join("needs.json")) {
             return Err(Unbuilt::Needs(needs));
         }
@@ -142,11 +156,24 @@ fn variables(order: &Order) -> BTreeMap<String, String> {
     for name in ["NPY_NUM_BUILD_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"] {
         set(name, parallel::cores().to_string());
     }
+    // Without cargo, maturin would try to download it rather than say so.
+    set("MATURIN_NO_INSTALL_RUST", "1".into());
+    for (name, package, program) in CONDA_COMPILERS {
+        if let Some(compiler) = order.ground.package(package).and_then(|_| conda_compiler(order.ground, program)) {
+            set(name, compiler);
+        }
+    }
     variables.extend(order.build.variables.clone());
     variables
 }
 
-fn is_plain_file(path: &Path, largest: u64) -> bool {
+/// The name in `bin`, which starts with the platform that it compiles for.
+fn conda_compiler(ground: &Ground, program: &str) -> Option<String> {
+    let ending = format!("-linux-gnu-{program}");
+    sorted_names(&ground.interpreter.path().join("bin")).into_iter().find(|name| name.ends_with(&ending))
+}
+
+pub(super) fn is_plain_file(path: &Path, largest: u64) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= largest)
 }
 
@@ -163,6 +190,7 @@ fn wheel_in(folder: &Path) -> Option<PathBuf> {
 fn last_error(log: &str) -> &str {
     let mut lines = log.lines().map(str::trim).filter(|line| !line.is_empty());
     let compiler = lines.clone().find(|line| line.contains(": error: ") || line.contains(": fatal error: "));
+    let rust = || lines.clone().find(|line| line.starts_with("error[E"));
     let any = || lines.clone().rfind(|line| line.starts_with("error") || line.contains("Error"));
-    compiler.or_else(any).or_else(|| lines.next_back()).unwrap_or("it made no wheel")
+    compiler.or_else(rust).or_else(any).or_else(|| lines.next_back()).unwrap_or("it made no wheel")
 }

@@ -6,10 +6,13 @@ use std::path::Path;
 
 use envbuild_checkout::Oid;
 use envbuild_model::{Context, Result};
-use envbuild_store::stamp;
+use envbuild_store::{make_plain, stamp};
 use walkdir::WalkDir;
 
 use crate::environment::checksum;
+
+/// A larger module is not read, and keeps the time at which it was written.
+const LARGEST_SOURCE: u64 = 64 << 20;
 
 /// Moves the new files among a build's `changes` to `products`. Its changes to tracked files are left behind.
 pub(super) fn gather(changes: &Path, tracked: &BTreeMap<String, Oid>, products: &Path) -> Result<()> {
@@ -27,7 +30,9 @@ pub(super) fn gather(changes: &Path, tracked: &BTreeMap<String, Oid>, products: 
             let target = products.join(entry.path().strip_prefix(changes).doing(doing)?);
             fs::create_dir_all(target.parent().unwrap_or(products)).doing(doing)?;
             fs::hard_link(entry.path(), &target).doing(doing)?;
-            if kind.is_file() && target.extension().is_some_and(|end| end == "py") {
+            make_plain(&target).doing(doing)?;
+            let is_small = target.symlink_metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_SOURCE);
+            if kind.is_file() && is_small && target.extension().is_some_and(|end| end == "py") {
                 let content = fs::read(&target).doing(doing)?;
                 stamp(&File::open(&target).doing(doing)?, checksum(&content)).doing(doing)?;
             }

@@ -9,7 +9,7 @@ use envbuild_checkout::Oid;
 use envbuild_model::lock::Package;
 use envbuild_model::plan::{Build, Project};
 use envbuild_model::repair::Stage;
-use envbuild_model::{Context, Error, Minor, PREFIX, Result, TESTBED, key_of};
+use envbuild_model::{Context, Date, Error, Minor, PREFIX, Result, TESTBED, key_of};
 use envbuild_runtime::{Mount, PATH};
 use envbuild_store::{Owner, parallel};
 
@@ -36,6 +36,14 @@ pub(crate) struct Tree {
     pub patch: Option<String>,
 }
 
+impl Tree {
+    /// The tags that a build can see, and take its version from. A commit may gain one at any time.
+    fn tags(&self) -> Vec<String> {
+        let histories = self.parts.iter().filter(|part| part.layer.name().starts_with("git/"));
+        histories.filter_map(|part| fs::read_to_string(part.path().join(".git/packed-refs")).ok()).collect()
+    }
+}
+
 impl Task<'_> {
     pub(crate) fn tree(&self) -> Result<Tree> {
         self.journal.stage("checkout", "checkout", || {
@@ -59,7 +67,7 @@ impl Task<'_> {
         let store = &self.engine.store;
         let place = (&project.dir, &project.import_roots);
         let recipe = key_of(&(self.identity, place, build, Recipe::all(tools), ground, driver::KEY.as_str()));
-        let key = (&recipe, tree.patch.clone().unwrap_or_else(|| self.commit.to_string()));
+        let key = (&recipe, tree.patch.clone().unwrap_or_else(|| self.commit.to_string()), tree.tags());
         let reused = || tree.patch.is_none().then(|| reuse::find(store, &recipe, &tree.files))?;
         if let Some(layer) = store.find_layer("project", &key).or_else(reused) {
             return Ok(Installed { layer });
@@ -72,12 +80,14 @@ impl Task<'_> {
             let given = given_files(self, build)?;
             let parts: Vec<Part> = tree.parts.iter().cloned().chain(given).collect();
             let (build, cache) = self.with_compiler_cache(build, tree)?;
+            let layers: Vec<_> = parts.iter().map(Part::path).collect();
             let delivery = self.drive(Order {
                 subject: project.name.as_ref().map_or("the project", |name| name.as_str()),
                 stage: stage(),
                 ground,
                 build: &build,
                 tools,
+                crates: self.crates(ground, &layers, &project.dir, Date::from_timestamp(tree.epoch, 0))?,
                 asking,
                 mounts: [overlay(TESTBED, &parts, Some(changes.clone()))].into_iter().chain(cache).collect(),
                 folder: inside(&project.dir),
@@ -104,7 +114,7 @@ impl Task<'_> {
             return Ok((build, None));
         }
         let cache = self.engine.store.area(&format!("objects/{}", self.identity))?;
-        Owner::current().adopt(&cache)?;
+        Owner::current().adopt_top(&cache)?;
         let variables = [
             ("PATH", format!("/usr/lib/ccache:{PREFIX}/bin:{PATH}")),
             ("CCACHE_DIR", COMPILER_CACHE.to_owned()),
@@ -128,7 +138,7 @@ impl Task<'_> {
     /// A layer that puts the folders of the projects that are not built on the path.
     pub(crate) fn path_layer(&self, python: Minor, projects: &[Project]) -> Result<Option<Part>> {
         let roots = projects.iter().filter(|project| project.build.is_none()).flat_map(|project| &project.import_roots);
-        let lines: String = roots.filter(|root| !root.contains('\n')).map(|root| inside(root) + "\n").collect();
+        let lines: String = roots.filter(|root| !root.contains(['\n', '\r'])).map(|root| inside(root) + "\n").collect();
         let file = [(format!("{}/__testbed__.pth", python.site_packages()), lines.as_str())];
         (!lines.is_empty()).then(|| Ok(files_layer(&self.engine.store, &file)?.into())).transpose()
     }

@@ -49,10 +49,11 @@ pub(super) fn keep(store: &Store, recipe: &str, files: &Files, mut reads: Vec<St
 }
 
 /// The paths whose mere presence may change a build: all but the plain modules and the prose inside folders.
+/// Builds list folders of requirements to find their extras.
 fn shape(files: &Files) -> String {
     let is_idle = |path: &str| {
         let is_plain = [".py", ".rst", ".md", ".txt"].iter().any(|end| path.ends_with(end));
-        is_plain && path.contains('/') && !path.ends_with("/__init__.py")
+        is_plain && path.contains('/') && !path.ends_with("/__init__.py") && !path.contains("requirements")
     };
     let folder = |path: &str| path.rfind('/').unwrap_or(0);
     let mut shape: Vec<&str> =
@@ -64,4 +65,19 @@ fn shape(files: &Files) -> String {
 
 fn fingerprint(shape: &str, reads: &[String], files: &Files) -> String {
     key_of(&(shape, reads.iter().map(|path| files.get(path).map(Oid::to_string)).collect::<Vec<_>>()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_file_of_requirements_changes_the_shape_and_a_new_module_does_not() {
+        let with = |path: &str| {
+            let paths = ["pkg/a.py", "requirements/base.txt", path];
+            shape(&paths.map(|path| (path.to_owned(), Oid::ZERO_SHA1)).into())
+        };
+        assert_eq!(with("pkg/a.py"), with("pkg/b.py"));
+        assert_ne!(with("pkg/a.py"), with("requirements/test.txt"));
+    }
 }

@@ -87,7 +87,7 @@ impl Engine {
         let repo = Repo::open(request.repo, &self.settings.access)?;
         let commit = repo.resolve(request.revision)?;
         let plan = crate::plan(&repo, commit, &request.choices)?;
-        let (identity, journal) = (repo.identity(commit)?, Journal::new(progress));
+        let (identity, journal) = (self.identity(&repo, commit)?, Journal::new(progress));
         let task = Task { engine: self, repo: &repo, commit, identity: &identity, journal: &journal };
         let site = match foreign {
             Foreign::Prefix(dir) => task.lend_prefix(dir, &plan)?,

@@ -6,6 +6,7 @@ mod solve;
 mod tools;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use envbuild_index::{Metadata, Query};
@@ -32,17 +33,20 @@ pub(crate) struct Locked {
 impl Task<'_> {
     /// Stops with one of the `rather` interpreters if that has wheels which the plan's own lacks.
     pub(crate) fn lock(&self, plan: &Plan, evidence: &Evidence, rather: &[Minor]) -> Step<Locked> {
+        let is_over = &AtomicBool::new(false);
         thread::scope(|scope| {
+            let _ending = SetOnDrop(is_over);
             let below = || {
                 let foundation = self.lock_foundation(plan)?;
                 let query = query(plan, foundation.version()?);
                 if self.is_first_time(plan.python.chosen)? {
                     let likely = likely(&query, plan, evidence);
-                    scope.spawn(move || self.prefetch(&likely));
+                    scope.spawn(move || self.prefetch(&likely, is_over));
                 }
                 Ok((self.ground(&foundation)?, foundation, query))
             };
-            let (tree, (ground, foundation, query)) = parallel::both(|| Ok::<_, crate::Halt>(self.tree()?), below)?;
+            let (tree, (ground, foundation, mut query)) = parallel::both(|| Ok::<_, crate::Halt>(self.tree()?), below)?;
+            query.local = ground.distributions();
             let solver = Solver::new(*self, &ground, plan, rather);
 
             let mut build_tools = BTreeMap::new();
@@ -55,6 +59,7 @@ impl Task<'_> {
             }
             let plan = &with_projects_last(plan, &locals);
             let mut query = self::query(plan, foundation.version()?);
+            query.local = ground.distributions();
             for (project, metadata) in &locals {
                 query.requirements.push(Requirement::new(&metadata.name, &project.extras, &Specifiers::default()));
                 query.local.push(metadata.clone());
@@ -66,6 +71,7 @@ impl Task<'_> {
                 commit: plan.commit.clone(),
                 as_of: plan.as_of,
                 python: foundation.python,
+                overridden: solve::names(plan.packages.overrides.iter().map(|forced| &forced.value)),
                 system: foundation.system,
                 conda: foundation.conda,
                 packages: solution.packages,
@@ -89,10 +95,21 @@ impl Task<'_> {
 
     /// Fetches the wheels that a query leads to while the project is being built. Whatever goes wrong here goes
     /// wrong again in the real resolution, which reports it.
-    fn prefetch(&self, query: &Query) {
+    fn prefetch(&self, query: &Query, is_over: &AtomicBool) {
         let Ok(Ok(picks)) = self.engine.sources.resolve(query) else { return };
         let wheels: Vec<_> = picks.iter().filter(|pick| pick.artifact.is_wheel()).collect();
-        let _ = parallel::map_on(8, &wheels, |pick| self.install_wheel(query.python, &pick.name, &pick.artifact));
+        let _ = parallel::map_on(8, &wheels, |pick| match is_over.load(Ordering::Relaxed) {
+            true => Err(()),
+            false => self.install_wheel(query.python, &pick.name, &pick.artifact).map_err(drop),
+        });
+    }
+}
+
+struct SetOnDrop<'a>(&'a AtomicBool);
+
+impl Drop for SetOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
     }
 }
 

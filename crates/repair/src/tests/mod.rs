@@ -99,6 +99,7 @@ impl Case {
             commit: String::new(),
             as_of: plan.as_of,
             python: plan.python.chosen,
+            overridden: Vec::new(),
             system: lock::System::default(),
             conda: Vec::new(),
             packages: Vec::new(),

@@ -155,7 +155,7 @@ impl<'a> Apt<'a> {
         job.variables.extend(mirror::variable("no_proxy").map(|hosts| ("no_proxy".into(), hosts)));
         job.cwd = "/envbuild/out".into();
         job.output = Output::Log(log.clone());
-        let exit = self.executor.run_on(self.root, &job, network)?;
+        let exit = self.executor.run_on(self.root, &job, network)?.unless_killed()?;
         let printed = decode(&fs::read(&log).doing(|| format!("read {}", log.display()))?);
         Ok(if exit.success() { Ok(printed) } else { Err(printed) })
     }

@@ -11,7 +11,7 @@ use envbuild_store::Owner;
 use super::{debs, tree};
 use crate::container::Network;
 use crate::layout::{SYSTEM, within};
-use crate::{Executor, Job, Mount, Output};
+use crate::{Executor, Exit, Job, Mount, Output};
 
 /// Installs package files that the store holds.
 pub(super) fn packages(executor: &Executor, root: &Path, debs: &[Deb]) -> Result<()> {
@@ -38,15 +38,33 @@ pub(super) fn amend(executor: &Executor, root: &Path, script: &str, given: Optio
     }
     job.mounts.extend(given.map(|from| Mount::ReadOnly { from, to: "/envbuild/in".into() }));
     job.output = Output::Log(log.clone());
-    if !executor.run_on(root, &job, Network::Loopback)?.success() {
-        let log = decode(&fs::read(&log).unwrap_or_default());
-        let cause = format!("cannot {doing}:\n{}", tail(&log, 30));
-        let is_disk_full = log.contains("No space left on device") || log.contains("enough free space");
-        return Err(if is_disk_full {
-            Error::infrastructure(cause, "free some disk with `envbuild gc`")
-        } else {
-            Error::build(cause)
-        });
+    let exit = executor.run_on(root, &job, Network::Loopback)?.unless_killed()?;
+    if !exit.success() {
+        return Err(failure(doing, &exit, &decode(&fs::read(&log).unwrap_or_default())));
     }
     tree::overlay_onto(&changes, root)
+}
+
+/// Only a package that dpkg names, or that cannot be had with the others, is the fault of the plan that wants it.
+fn failure(doing: &str, exit: &Exit, log: &str) -> Error {
+    let cause = format!("cannot {doing} (exit code {}):\n{}", exit.code, tail(log, 30));
+    let names_a_package = ["dpkg: error processing", "unmet dependencies"].iter().any(|words| log.contains(words));
+    match names_a_package && exit.limit.is_none() {
+        true => Error::build(cause),
+        false => Error::infrastructure(cause, "run `envbuild doctor`, then the same command again"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use envbuild_model::Fault;
+
+    use super::*;
+
+    #[test]
+    fn a_log_that_names_no_package_is_not_the_commits_fault() {
+        let fault = |log| failure("install", &Exit { code: 100, limit: None }, log).fault;
+        assert_eq!(["", "E: Could not open lock file"].map(fault), [Fault::Infrastructure; 2]);
+        assert_eq!(fault("dpkg: error processing package x (--configure):"), Fault::Build);
+    }
 }
