@@ -39,7 +39,7 @@ fn the_official_harness_resolves_gold_and_nothing_else() {
             "instance_id": instance, "repo": "ada/greeter", "base_commit": built.record["commit"],
             "patch": gold, "test_patch": test_patch,
             "FAIL_TO_PASS": ["tests/test_nobody.py::test_nobody[an  empty one]", "tests/test_nobody.py::test_nobody[none]"],
-            "PASS_TO_PASS": r#"["tests/test_greeter.py::test_name"]"#,
+            "PASS_TO_PASS": r#"["tests/test_greeter.py::test_name", "[100%]"]"#,
         })
     };
     let (rows, dataset) = (built.path("rows.jsonl"), built.path("dataset.jsonl"));

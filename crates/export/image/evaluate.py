@@ -81,7 +81,7 @@ def put_tests(patch, commit, scratch):
 
 def run(request, ids, scratch):
     # type: (dict[str, Any], list[str], str) -> dict[str, str]
-    """The outcome under every spelling. Of tests that share one the last counts, as in the official parsers."""
+    """The outcome under every spelling. Of tests that share one, a failure counts before a pass or a skip."""
     if not ids:
         return {}
     folder = tempfile.mkdtemp(dir=scratch)
@@ -96,6 +96,7 @@ def run(request, ids, scratch):
     if any(event["event"] == "unfinished" for event in seen):
         return {}
     results = [event for event in seen if event["event"] == "result"]
+    results.sort(key=lambda result: {"skipped": 0, "passed": 1}.get(result["outcome"], 2))
     return {name: result["outcome"] for result in results for name in [result["id"]] + result["aliases"]}
 
 

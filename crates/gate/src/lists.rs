@@ -8,8 +8,8 @@ use crate::Status;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lists {
-    pub(crate) fail_to_pass: Vec<String>,
-    pub(crate) pass_to_pass: Vec<String>,
+    pub fail_to_pass: Vec<String>,
+    pub pass_to_pass: Vec<String>,
     /// Entries that name no test.
     pub(crate) ignored: Vec<String>,
 }

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use envbuild_engine::Engine;
 use envbuild_export::text::{self, Checkout};
 use envbuild_export::{Image, ImageName, Options, Published, Task};
-use envbuild_gate::read_verdicts;
+use envbuild_gate::{Lists, read_verdicts};
 use envbuild_model::lock::{Artifact, Lock};
 use envbuild_model::record::{Record, Status};
 use envbuild_model::{Context, Error, Result};
@@ -156,6 +156,7 @@ impl Export {
                 )
             })?;
         }
+        let Lists { fail_to_pass, pass_to_pass, .. } = Lists::new(lists.0, lists.1);
         let task = Task {
             instance_id: instance_id.to_owned(),
             // A URL may hold credentials, and the record has it without them.
@@ -165,8 +166,8 @@ impl Export {
             patch: text("patch"),
             test_patch: text("test_patch"),
             problem_statement: text("problem_statement"),
-            fail_to_pass: lists.0,
-            pass_to_pass: lists.1,
+            fail_to_pass,
+            pass_to_pass,
         };
         task.row(record, &self.name(record)?)
     }
