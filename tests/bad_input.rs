@@ -30,6 +30,19 @@ fn clones_that_lack_the_commit_or_its_files() {
 }
 
 #[test]
+fn a_clone_that_lacks_only_a_large_data_file_builds_and_says_so() {
+    let (envbuild, project, clones) = (Envbuild::sandbox(), Project::greeter(), TempDir::new().unwrap());
+    project.commit("2019-06-16", &format!("//- README\n//- docs/film.gif\n{}", "frame ".repeat(10_000)));
+    project.git(&["config", "uploadpack.allowFilter", "true"]);
+    let clone = clones.path().to_str().unwrap();
+    project.git(&["clone", "-q", "--bare", "--filter=blob:limit=20k", &format!("file://{}", project.path()), clone]);
+    let record = envbuild.run(&[clone, "--json"]).json();
+    assert_eq!(record["status"], "ready");
+    assert!(record["notes"][0].as_str().unwrap().ends_with("docs/film.gif"), "{record:#}");
+    assert_eq!(envbuild.shell(&record, "git status --porcelain -uno; ls docs").ok(), "");
+}
+
+#[test]
 fn an_engine_or_index_that_does_not_answer_leaves_the_store_sound() {
     let (envbuild, project) = (Envbuild::sandbox(), Project::greeter());
     let socket = format!("unix://{}/no.sock", project.path());

@@ -15,13 +15,11 @@ use envbuild_store::{Store, stamp};
 use git2::ErrorCode;
 
 use crate::changes::{Entry, Kind};
-use crate::repo::INCOMPLETE;
 use crate::{Repo, parallel};
 
 const POOL: &str = "blobs";
 const MOST_BYTES: u64 = 16 << 30;
 const FEWEST_FOR_A_THREAD: usize = 64;
-const MOST_NAMED: usize = 10;
 
 impl Repo {
     /// Puts files and links under `root`, whose folders exist.
@@ -37,7 +35,7 @@ impl Repo {
                     continue;
                 }
                 match git.find_blob(entry.id) {
-                    Err(error) if error.code() == ErrorCode::NotFound => missing.push(path.display().to_string()),
+                    Err(error) if error.code() == ErrorCode::NotFound => missing.push(path),
                     Err(error) => return Err(self.lacks(&error)),
                     Ok(blob) if written.fetch_add(blob.size() as u64, Ordering::Relaxed) > MOST_BYTES => {
                         let cause = format!("this commit of {} has over {} GiB", self.label, MOST_BYTES >> 30);
@@ -52,14 +50,7 @@ impl Repo {
             Ok(missing)
         })?;
         let missing = missing.concat();
-        let mut names = missing[..missing.len().min(MOST_NAMED)].join(", ");
-        if missing.len() > MOST_NAMED {
-            names += &format!(" and {} more files", missing.len() - MOST_NAMED);
-        }
-        if missing.is_empty() {
-            return Ok(());
-        }
-        Err(Error::input(format!("this copy of {} lacks the content of {names}", self.label), INCOMPLETE))
+        if missing.is_empty() { Ok(()) } else { Err(self.lacking(&missing)) }
     }
 }
 

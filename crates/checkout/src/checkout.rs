@@ -41,8 +41,10 @@ impl Repo {
 
     pub(crate) fn lay_out(&self, store: &Store, commit: Oid, submodules_left: &mut usize) -> Result<Checkout> {
         let (tree, time) = self.tree_and_time(commit)?;
-        let (files, dot_git) = parallel::both(|| self.tree_layers(store, tree, time), || self.dot_git(store, commit))?;
+        let ((files, absent), dot_git) =
+            parallel::both(|| self.tree_layers(store, tree, time), || self.dot_git(store, commit))?;
         let (submodules, mut notes) = self.submodules(store, tree, submodules_left)?;
+        notes.extend(absent);
         if dot_git.path().join(".git/shallow").exists() {
             notes.push("the clone is shallow, so a version that comes from git tags may be wrong".to_owned());
         }

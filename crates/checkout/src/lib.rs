@@ -3,6 +3,7 @@
 //! Objects are read with libgit2, which runs nothing. The `git` program only ever works in folders of the
 //! store, so a repository's hooks, filters and configuration have no say.
 
+mod absent;
 mod address;
 mod blobs;
 mod changes;

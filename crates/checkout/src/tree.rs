@@ -7,13 +7,14 @@ use std::path::Path;
 
 use envbuild_model::{Context, Result, key_of};
 use envbuild_store::{Layer, Store};
-use git2::{Index, IndexEntry, IndexTime, Oid, Repository};
+use git2::{Index, IndexEntry, IndexEntryExtendedFlag, IndexTime, Oid, Repository};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 
-use crate::Repo;
 use crate::changes::{Change, Entry, Kind};
+use crate::{Repo, absent};
 
 const FULL: &str = "tree";
+const LACKING: &str = "tree-lacking";
 const THIN: &str = "tree-changes";
 /// How many of a repository's full trees are remembered as bases.
 const BASES: usize = 32;
@@ -21,11 +22,26 @@ const BASES: usize = 32;
 const ALWAYS_THIN: usize = 32;
 
 impl Repo {
-    /// The layers of a tree, top first. `time` is its commit's, and picks the nearest base.
-    pub(crate) fn tree_layers(&self, store: &Store, tree: Oid, time: i64) -> Result<Vec<Layer>> {
+    /// The layers of a tree, top first, and a note on the files that they lack. `time` is its commit's.
+    pub(crate) fn tree_layers(&self, store: &Store, tree: Oid, time: i64) -> Result<(Vec<Layer>, Option<String>)> {
         if let Some(layers) = existing(store, tree) {
-            return Ok(layers);
+            return Ok((layers, None));
         }
+        if self.partial().is_some() {
+            let git = self.git()?;
+            let all = self.changes(&git, None, tree)?;
+            let absent = self.absent(&git, &all)?;
+            if !absent.is_empty() {
+                let key = (tree.to_string(), absent::note(&absent), absent.len());
+                let layer = store.layer(LACKING, &key, |root| self.write(store, root, &all, None, &absent))?;
+                return Ok((vec![layer], Some(key.1)));
+            }
+        }
+        Ok((self.whole_tree(store, tree, time)?, None))
+    }
+
+    /// `time` picks the nearest base.
+    fn whole_tree(&self, store: &Store, tree: Oid, time: i64) -> Result<Vec<Layer>> {
         // One at a time, so that the commits of a batch find the first one's tree.
         let repository = key_of(&self.common_dir.as_os_str().as_bytes());
         let _choosing = store.hold(&format!("trees-{repository}"))?;
@@ -43,7 +59,7 @@ impl Repo {
             store.remember(THIN, &tree.to_string(), &layers)?;
             return Ok(layers);
         }
-        let fill = |root: &Path| self.write(store, root, &self.changes(&git, None, tree)?, None);
+        let fill = |root: &Path| self.write(store, root, &self.changes(&git, None, tree)?, None, &[]);
         let full = store.layer(FULL, &tree.to_string(), fill)?;
         bases.truncate(BASES - 1);
         bases.push((tree.to_string(), time));
@@ -58,16 +74,24 @@ impl Repo {
         if is_large || (removes && whiteout(&store.scratch()?.path().join("trial")).is_err()) {
             return Ok(None);
         }
-        store.layer(THIN, &(to.to_string(), base), |root| self.write(store, root, &changes, Some(base))).map(Some)
+        store.layer(THIN, &(to.to_string(), base), |root| self.write(store, root, &changes, Some(base), &[])).map(Some)
     }
 
-    fn write(&self, store: &Store, root: &Path, changes: &[Change], base: Option<&Layer>) -> Result<()> {
+    fn write(
+        &self,
+        store: &Store,
+        root: &Path,
+        changes: &[Change],
+        base: Option<&Layer>,
+        absent: &[&Path],
+    ) -> Result<()> {
         let mut blobs = Vec::new();
         for Change { path, new, .. } in changes {
             let doing = || format!("make {}", root.join(path).display());
             match new {
                 None => whiteout(&root.join(path)).doing(doing)?,
                 Some(entry) if entry.is_folder() => fs::create_dir(root.join(path)).doing(doing)?,
+                Some(_) if absent.contains(&path.as_path()) => {}
                 Some(entry) => blobs.push((path.as_path(), *entry)),
             }
         }
@@ -109,16 +133,16 @@ fn write_index(root: &Path, changes: &[Change], base: Option<&Layer>) -> Result<
         }
         if let Some(entry) = new.filter(|_| !is_folder) {
             let refused = || format!("check out {}", path.display());
-            index.add(&index_entry(root, path, entry).doing(doing)?).given(refused, "take another commit")?;
+            index.add(&index_entry(root, path, entry)).given(refused, "take another commit")?;
         }
     }
     index.write().doing(doing)
 }
 
-fn index_entry(root: &Path, path: &Path, entry: Entry) -> std::io::Result<IndexEntry> {
-    let found = root.join(path).symlink_metadata()?;
-    let time = IndexTime::new(if found.is_file() { found.mtime() as i32 } else { 0 }, 0);
-    Ok(IndexEntry {
+fn index_entry(root: &Path, path: &Path, entry: Entry) -> IndexEntry {
+    let found = root.join(path).symlink_metadata().ok();
+    let time = IndexTime::new(found.as_ref().filter(|found| found.is_file()).map_or(0, |file| file.mtime() as i32), 0);
+    IndexEntry {
         ctime: time,
         mtime: time,
         dev: 0,
@@ -126,10 +150,11 @@ fn index_entry(root: &Path, path: &Path, entry: Entry) -> std::io::Result<IndexE
         mode: entry.kind as u32,
         uid: 0,
         gid: 0,
-        file_size: if found.is_dir() { 0 } else { found.len() as u32 },
+        file_size: found.as_ref().filter(|found| !found.is_dir()).map_or(0, |file| file.len() as u32),
         id: entry.id,
         flags: 0,
-        flags_extended: 0,
+        // A file that the clone lacks must not show as deleted.
+        flags_extended: if found.is_some() { 0 } else { IndexEntryExtendedFlag::SKIP_WORKTREE.bits() },
         path: path.as_os_str().as_bytes().to_vec(),
-    })
+    }
 }

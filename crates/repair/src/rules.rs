@@ -68,6 +68,8 @@ pub(crate) enum Action {
     /// Add to the build that failed, or else to the environment.
     Require(Vec<Requirement>),
     Precompile,
+    /// Give pytest one more option. It must never select tests or silence warnings.
+    PytestOption(String),
     System(Vec<String>),
     Conda(Vec<String>),
     /// Add to the `CFLAGS` of the build that failed.

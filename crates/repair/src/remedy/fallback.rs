@@ -1,6 +1,7 @@
 //! What is left to try at each stage when no rule knows the log.
 
 use chrono::{Months, TimeZone, Utc};
+use envbuild_model::evidence::Install;
 use envbuild_model::record::Cause;
 use envbuild_model::repair::{Edit, Stage};
 use envbuild_model::{Name, Origin, Requirement};
@@ -19,8 +20,15 @@ const SETTLING: Months = Months::new(15);
 /// By the start of this year, wheels for Linux were common.
 const YEAR_OF_WHEELS: i32 = 2017;
 /// Words of a failure that another interpreter would meet in the same way.
-const SAME_EVERYWHERE: [&str; 7] =
-    ["only a corner", "No module named", "SKIPPED [", "not found", "No such file", "Connection refused", "shared object file"];
+const SAME_EVERYWHERE: [&str; 7] = [
+    "only a corner",
+    "No module named",
+    "SKIPPED [",
+    "not found",
+    "No such file",
+    "Connection refused",
+    "shared object file",
+];
 
 type Named = (&'static str, Option<Edit>);
 
@@ -89,6 +97,19 @@ fn unbuilt(attempt: &Attempt) -> Option<Edit> {
     Some(Edit::Unbuilt { dir: project.dir.clone() })
 }
 
+/// The same release from conda-forge, if the project itself took that distribution from conda.
+fn from_conda(attempt: &Attempt, pin: &Requirement) -> Option<Edit> {
+    let evidence = attempt.evidence;
+    let files = evidence.conda_files.values().map(|file| &file.installs);
+    let installs = files.chain(evidence.jobs.iter().map(|job| &job.installs)).flatten();
+    let mut names = installs.filter_map(|install| match &install.value {
+        Install::Conda(spec) => spec.rsplit("::").next().map(native_name),
+        _ => None,
+    });
+    let name = names.find(|name| Name::new(name) == *pin.name())?;
+    Some(Edit::Conda(vec![format!("{name}=={}", pin.specifiers().pinned()?)]))
+}
+
 fn dependency(attempt: &Attempt, pin: &Requirement) -> Vec<Named> {
     let (name, as_of, chain) = (pin.name(), attempt.plan.as_of, involved(attempt));
     let is_needed = chain.iter().any(|link| !attempt.roots(link).is_empty() && !attempt.is_optional(link));
@@ -100,6 +121,7 @@ fn dependency(attempt: &Attempt, pin: &Requirement) -> Vec<Named> {
 
     let mut edits = vec![
         ("optional-dependency", drop_unused(attempt, chain.clone()).filter(|_| !is_needed && !is_used)),
+        ("conda-package", from_conda(attempt, pin)),
         ("interpreter-with-wheels", interpreter::older(attempt).filter(|_| is_held || is_young)),
     ];
     if is_pinned {

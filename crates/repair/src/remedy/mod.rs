@@ -28,6 +28,7 @@ pub(crate) fn edits(attempt: &Attempt, action: &Action, hit: &Hit) -> Vec<Edit> 
         Action::Plugin(part) => missing::plugins(attempt, *part, capture),
         Action::Native(part) => Vec::from_iter(native(*part, capture)),
         Action::Require(all) => all.iter().filter_map(|one| missing::distribution(attempt, one.as_str())).collect(),
+        Action::PytestOption(option) => Vec::from_iter(pytest_option(attempt, option)),
         Action::Precompile => vec![Edit::Precompile],
         Action::System(packages) => vec![Edit::System(packages.clone())],
         Action::Conda(specs) => vec![Edit::Conda(specs.clone())],
@@ -75,6 +76,13 @@ fn variable(attempt: &Attempt, name: &str, value: String) -> Edit {
         true => Edit::BuildVariable { of: attempt.building(), name, value },
         false => Edit::Variable { name, value },
     }
+}
+
+fn pytest_option(attempt: &Attempt, option: &str) -> Option<Edit> {
+    let mut tests = attempt.plan.setup.tests.clone();
+    let is_new = tests.runner == Runner::Pytest && tests.options.iter().all(|known| known != option);
+    tests.options.push(option.to_owned());
+    is_new.then_some(Edit::Tests(tests))
 }
 
 fn cflags(attempt: &Attempt, flags: &str) -> Option<Edit> {
