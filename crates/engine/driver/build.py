@@ -8,7 +8,7 @@ import os
 import sys
 
 if __name__ == "__main__":
-    from _envbuild_driver import backends, reads
+    from _envbuild_driver import backends, downloads, reads
 
     # The build must not see this folder.
     del sys.path[0]
@@ -17,4 +17,5 @@ if __name__ == "__main__":
     out = sys.argv[2]
     if request["watch"]:
         reads.watch(request["watch"], os.path.join(out, "reads.json"))
+    downloads.report()
     backends.build(request, out)

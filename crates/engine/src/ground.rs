@@ -1,13 +1,18 @@
 //! What lies under every package: the root file system and the interpreter.
 
+use std::fs;
+
+use envbuild_index::Metadata;
 use envbuild_model::lock::{CondaPackage, Lock, System};
 use envbuild_model::plan::Plan;
 use envbuild_model::repair::Stage;
+use envbuild_model::text::decode;
 use envbuild_model::{Error, Minor, Reasoned, Result};
 use envbuild_runtime::{lock_system, system_root};
 use envbuild_store::{Layer, parallel};
 use serde::Serialize;
 
+use crate::ledger::sorted_names;
 use crate::{Halt, Step, Task};
 
 /// It is the toolchain too, so it serialises as the part of a build's key that stands for that.
@@ -18,6 +23,27 @@ pub(crate) struct Ground {
     pub version: String,
     pub root: Layer,
     pub interpreter: Layer,
+    /// What `interpreter` is made of.
+    #[serde(skip)]
+    conda: Vec<CondaPackage>,
+}
+
+impl Ground {
+    pub fn package(&self, name: &str) -> Option<&CondaPackage> {
+        self.conda.iter().find(|package| package.name == name)
+    }
+
+    /// The Python distributions that came as conda packages. The index is not asked for these.
+    pub fn distributions(&self) -> Vec<Metadata> {
+        let site = self.interpreter.path().join(self.python.site_packages());
+        let read = |name: String| {
+            let path = site.join(name);
+            let text = [path.join("METADATA"), path.join("PKG-INFO"), path].iter().find_map(|at| fs::read(at).ok())?;
+            Metadata::parse(&decode(&text)).ok()
+        };
+        let names = sorted_names(&site).into_iter();
+        names.filter(|name| name.ends_with(".dist-info") || name.ends_with(".egg-info")).filter_map(read).collect()
+    }
 }
 
 /// The files of a [`Ground`], as a lock lists them.
@@ -63,6 +89,6 @@ impl Task<'_> {
             || self.journal.stage("interpreter", &format!("Python {version}"), interpreter),
         )
         .map_err(|error| Halt::from(error).at(Stage::Interpreter))?;
-        Ok(Ground { python: foundation.python, version, root, interpreter })
+        Ok(Ground { python: foundation.python, version, root, interpreter, conda: foundation.conda.clone() })
     }
 }

@@ -8,8 +8,12 @@ use std::path::{Path, PathBuf};
 
 use envbuild_model::{Context, Result};
 use flate2::bufread::MultiGzDecoder;
+use lzma_rust2::XzReader;
 
 use crate::archive::{Times, Unpacker, bunzip, confined, damaged, open, open_zip, small_member, zip_names};
+
+/// Four times what `xz -9` needs.
+const XZ_MEMORY_KIB: u32 = 256 << 10;
 
 /// Unpacks a source archive and returns the folder that holds the project.
 ///
@@ -22,7 +26,7 @@ pub fn unpack_source(archive: &Path, into: &Path) -> Result<PathBuf> {
         [b'P', b'K', 3, 4] => unzip(archive, &mut unpacker),
         [0x1f, 0x8b, ..] => unpacker.tar(MultiGzDecoder::new(BufReader::new(file))),
         [b'B', b'Z', b'h', _] => unpacker.tar(bunzip(file).doing(|| format!("read {}", archive.display()))?),
-        [0xfd, b'7', b'z', b'X'] => Err(damaged(archive, "xz archives are not supported")),
+        [0xfd, b'7', b'z', b'X'] => unpacker.tar(XzReader::new_mem_limit(BufReader::new(file), true, XZ_MEMORY_KIB)),
         _ => unpacker.tar(BufReader::new(file)),
     }?;
     unpacker.finish()?;
@@ -83,6 +87,17 @@ mod tests {
             assert_eq!(found, Ok(dir.path().join("out/a-1")));
             assert!(dir.path().join("out/a-1/data/b.com:80?\n").is_file() && !dir.path().join("up").exists());
         }
+    }
+
+    #[test]
+    fn xz_unpacks() {
+        // A tar of `a/setup.py`, which holds `ok`.
+        let archive = "fd377a585a000004e6d6b4460200210116000000742fe5a3e027ff00605d00308bca6694651b43dfcd88b41928adf097\
+            6f64cb79e17c09489c74a9c3470683e18418bf4ecd1c34440dc815dabdd2f7974e4c5b3eeb7344fa922b14a5133dcdc2\
+            19958dadfcc1aa8b2f56910899591ee2f03d565d42905f721bd67b2b0b0000006c37adb3f2c3506e00017c8050000000\
+            57a65ec5b1c467fb020000000004595a";
+        let (_dir, found) = unpack(&hex::decode(archive).unwrap());
+        assert_eq!(fs::read_to_string(found.unwrap().join("setup.py")).unwrap(), "ok");
     }
 
     #[test]

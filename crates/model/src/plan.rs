@@ -179,6 +179,20 @@ pub struct Service {
     pub password: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub databases: Vec<String>,
+    /// That of MySQL's `root`, where `user` is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub root_password: Option<String>,
+    /// The name by which CI's tests reach it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+}
+
+impl Service {
+    /// Its host name, if that is one plain word, and so no machine's on the internet.
+    pub fn host(&self) -> Option<&str> {
+        let is_word = |host: &&str| host.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        self.host.as_deref().filter(|host| !host.is_empty()).filter(is_word)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -194,6 +208,6 @@ pub enum ServiceKind {
 
 impl From<ServiceKind> for Service {
     fn from(kind: ServiceKind) -> Self {
-        Self { kind, port: None, user: None, password: None, databases: Vec::new() }
+        Self { kind, port: None, user: None, password: None, databases: Vec::new(), root_password: None, host: None }
     }
 }

@@ -13,10 +13,11 @@ const DJANGO_SETTINGS: &str = "DJANGO_SETTINGS_MODULE";
 
 pub(crate) fn decide(evidence: &Evidence, job: Option<&Job>, tests: &TestCommand) -> BTreeMap<String, String> {
     let has_services = job.is_some_and(|job| !job.services.is_empty());
+    let hosts: Vec<_> = job.iter().flat_map(|job| &job.services).filter_map(|service| service.value.host()).collect();
     let mut variables = BTreeMap::new();
     for (name, cited) in job.into_iter().flat_map(|job| &job.variables) {
         let value = if name == "PYTHONPATH" { python_path(&cited.value) } else { cited.value.clone() };
-        if is_useful(name, has_services) && is_portable(&value) {
+        if is_useful(name, has_services) && is_portable(&value, &hosts) {
             variables.insert(name.clone(), value);
         }
     }
@@ -42,16 +43,16 @@ fn is_useful(name: &str, has_services: bool) -> bool {
 }
 
 /// Whether a value means the same here: it holds no variable, no path of CI's machine and no login to another host.
-fn is_portable(value: &str) -> bool {
+fn is_portable(value: &str, services: &[&str]) -> bool {
     let is_host_path = value.starts_with(['/', '~']) && !value.starts_with(TESTBED);
     let host = authority(value).and_then(|authority| authority.rsplit('@').next()?.split(':').next());
-    let is_loopback = matches!(host, Some("localhost" | "127.0.0.1"));
+    let is_loopback = host.is_some_and(|host| ["localhost", "127.0.0.1"].contains(&host) || services.contains(&host));
     !value.is_empty() && !value.contains(['$', '`', '\n']) && !is_host_path && (is_loopback || !has_password(value))
 }
 
 /// The entries that lie in the checkout, made absolute so that they hold in any folder.
 fn python_path(value: &str) -> String {
-    let inside = value.split(':').filter(|entry| is_portable(entry) && !entry.contains('{'));
+    let inside = value.split(':').filter(|entry| is_portable(entry, &[]) && !entry.contains('{'));
     let absolute = inside.map(|entry| format!("{TESTBED}/{}", join("", entry)).trim_end_matches('/').to_owned());
     absolute.collect::<Vec<_>>().join(":")
 }

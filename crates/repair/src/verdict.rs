@@ -91,7 +91,8 @@ fn own_mistake(stage: &Stage, log: &str) -> Option<usize> {
     matches!(Place { log, at }.frames().next()?, Frame::Checkout(_)).then_some(at)
 }
 
-/// The address nearest to a place in a log.
+/// The address that a build is noted to have asked for, or else the nearest to a place in a log.
 fn address(log: &str, at: usize) -> Option<&str> {
+    let at = log.rfind("this one asked for ").unwrap_or(at);
     ADDRESS.find_iter(log).min_by_key(|found| found.start().abs_diff(at)).map(|found| found.as_str())
 }

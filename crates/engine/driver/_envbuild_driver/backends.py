@@ -25,7 +25,7 @@ def build(request, out):
     out = str(out)
     if on_setuptools:
         legacy.prepare(request, out)
-        backend = _load(name or "setuptools.build_meta:__legacy__") if _setuptools_is_modern() else None
+        backend = _load(name or "setuptools.build_meta:__legacy__") if _setuptools_is_modern(name) else None
         if backend is None and request["editable"]:
             return legacy.develop(out)
         if backend is None:
@@ -33,7 +33,8 @@ def build(request, out):
     else:
         backend = _load(name)
 
-    editable = request["editable"] and hasattr(backend, "build_editable")
+    # scikit-build leaves what it compiles out of an editable wheel.
+    editable = request["editable"] and hasattr(backend, "build_editable") and "scikit-build" not in request["tools"]
     kind = "editable" if editable and not (name or "").startswith(REBUILD_ON_IMPORT) else "wheel"
     settings = request["config_settings"] or None
     # setuptools would run setup.py a second time to say what `legacy.prepare` hears anyway.
@@ -44,11 +45,12 @@ def build(request, out):
         wheels.graft(os.path.join(out, os.path.basename(wheel)), request["import_roots"], out)
 
 
-def _setuptools_is_modern():
-    # type: () -> bool
+def _setuptools_is_modern(backend):
+    # type: (str | None) -> bool
+    """Without a pyproject.toml, pip ran `setup.py develop` for as long as setuptools had it."""
     import setuptools
 
-    return int(setuptools.__version__.split(".")[0]) >= 64
+    return int(setuptools.__version__.split(".")[0]) >= (64 if backend or os.path.exists("pyproject.toml") else 80)
 
 
 def _load(name):

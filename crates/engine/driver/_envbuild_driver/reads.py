@@ -57,4 +57,4 @@ def watch(root, report):
         with open(report, "w") as stream:
             json.dump([path.decode("utf-8", "replace") for path in opened], stream)
     sys.stdout.flush()
-    os._exit(1 if status else 0)
+    os._exit(128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))

@@ -56,9 +56,13 @@ def graft(wheel, roots, out):
     """Makes an ordinary wheel editable: what the build made goes beside the sources, which go on the path."""
     members = {}
     with zipfile.ZipFile(wheel) as archive:
+        tops = {name.split("/")[0] for name in archive.namelist()}
+        used = [root for root in roots if any(os.path.exists(os.path.join(root, top)) for top in tops)]
         for name in archive.namelist():
             top = name.split("/")[0]
-            homes = [root for root in roots if os.path.exists(os.path.join(root, top))]
+            homes = [root for root in used if os.path.exists(os.path.join(root, top))]
+            # Extensions find the wheel's shared libraries by a relative path.
+            homes += (used or roots) if top.endswith((".libs", ".so")) else []
             if not homes:
                 members[name] = archive.read(name)
             elif not os.path.lexists(os.path.join(homes[0], name)):

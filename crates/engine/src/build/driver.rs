@@ -20,7 +20,6 @@ use super::crates::Crates;
 use super::{Asking, Unbuilt};
 use crate::environment::{activated, files_layer, overlay};
 use crate::ground::Ground;
-use crate::ledger::sorted_names;
 use crate::{Halt, Task};
 
 macro_rules! driver {
@@ -41,13 +40,6 @@ const FILES: &[(&str, &str)] = driver![
 /// Stands for the driver in the key of whatever it builds.
 pub(super) static KEY: LazyLock<String> = LazyLock::new(|| key_of(&FILES));
 
-/// What the activation scripts of conda-forge's compilers would set: a variable, a package and its program.
-const CONDA_COMPILERS: [(&str, &str, &str); 4] = [
-    ("CC", "gcc_linux-64", "gcc"),
-    ("CXX", "gxx_linux-64", "g++"),
-    ("FC", "gfortran_linux-64", "gfortran"),
-    ("F90", "gfortran_linux-64", "gfortran"),
-];
 /// A report from a build that is larger than this is not read.
 const LARGEST_REPORT: u64 = 16 << 20;
 /// How much is logged of a build that worked.
@@ -158,19 +150,12 @@ fn variables(order: &Order) -> BTreeMap<String, String> {
     }
     // Without cargo, maturin would try to download it rather than say so.
     set("MATURIN_NO_INSTALL_RUST", "1".into());
-    for (name, package, program) in CONDA_COMPILERS {
-        if let Some(compiler) = order.ground.package(package).and_then(|_| conda_compiler(order.ground, program)) {
-            set(name, compiler);
-        }
+    // conda-forge's gcc is first on the path. Old interpreters would send its linker to Debian's C library.
+    if order.ground.package("gcc").is_some() {
+        set("LDFLAGS", format!("-Wl,--sysroot={PREFIX}/{}-conda-linux-gnu/sysroot", std::env::consts::ARCH));
     }
     variables.extend(order.build.variables.clone());
     variables
-}
-
-/// The name in `bin`, which starts with the platform that it compiles for.
-fn conda_compiler(ground: &Ground, program: &str) -> Option<String> {
-    let ending = format!("-linux-gnu-{program}");
-    sorted_names(&ground.interpreter.path().join("bin")).into_iter().find(|name| name.ends_with(&ending))
 }
 
 pub(super) fn is_plain_file(path: &Path, largest: u64) -> bool {
@@ -190,7 +175,9 @@ fn wheel_in(folder: &Path) -> Option<PathBuf> {
 fn last_error(log: &str) -> &str {
     let mut lines = log.lines().map(str::trim).filter(|line| !line.is_empty());
     let compiler = lines.clone().find(|line| line.contains(": error: ") || line.contains(": fatal error: "));
-    let rust = || lines.clone().find(|line| line.starts_with("error[E"));
+    let ran_cargo = log.contains("`cargo ") || log.contains("maturin failed");
+    let rust =
+        || lines.clone().find(|line| ran_cargo && (line.starts_with("error") || line.starts_with("Caused by: ")));
     let any = || lines.clone().rfind(|line| line.starts_with("error") || line.contains("Error"));
     compiler.or_else(rust).or_else(any).or_else(|| lines.next_back()).unwrap_or("it made no wheel")
 }

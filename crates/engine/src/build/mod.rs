@@ -1,5 +1,6 @@
 //! Turning source into wheels, and wheels into layers.
 
+mod crates;
 mod dependency;
 mod driver;
 mod products;

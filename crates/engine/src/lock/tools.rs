@@ -76,8 +76,9 @@ impl Solver<'_> {
         }
         let help = self.plan.packages.builds.get(&package.name).cloned().unwrap_or_default();
         let declared = declared_build(&self.task, &package.name, &package.artifact).map_err(|e| failed(e.into()))?;
+        let crates_as_of = self.ground.package("rust").map(|_| released);
         let with = |tools: &[Package]| {
-            let build = SourceBuild { variables: help.variables.clone(), tools: tools.to_vec() };
+            let build = SourceBuild { variables: help.variables.clone(), crates_as_of, tools: tools.to_vec() };
             Package { build: Some(build), ..package.clone() }
         };
         let attempt = |date: Date| {
@@ -86,6 +87,7 @@ impl Solver<'_> {
             query.dates = self.plan.packages.dates.iter().map(|(name, moved)| (name.clone(), moved.value)).collect();
             let numpy = runtime.iter().filter(|pick| pick.name.as_str() == "numpy" && pick.name != package.name);
             query.dates.extend(numpy.map(|pick| (pick.name.clone(), pick.released)));
+            query.local = self.ground.distributions();
             keep_installers_usable(&mut query);
             let build = |tools: &[Package], asking: Asking| self.task.install(self.ground, &with(tools), asking);
             self.with_tools(query, &package.artifact, build)

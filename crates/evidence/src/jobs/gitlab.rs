@@ -5,7 +5,7 @@ use envbuild_model::{Source, TESTBED};
 
 use super::project::{MAX_CALL_DEPTH, Project};
 use super::run::Run;
-use super::services::image_of;
+use super::services::{alias_of, image_of};
 use super::{aside, matrix};
 use crate::yaml::Yaml;
 
@@ -37,7 +37,7 @@ pub fn read(project: &Project) -> Vec<Job> {
             run.use_image(&image);
             for service in setting("services").items() {
                 run.at.line = service.line;
-                run.serve(image_of(service), &run.settings(), None);
+                run.serve_at(Some(alias_of(service)), image_of(service), &run.settings(), None);
             }
             scripts(&mut run, &root, setting("before_script"));
             scripts(&mut run, &root, setting("script"));

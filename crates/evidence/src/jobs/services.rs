@@ -19,6 +19,11 @@ pub fn image_of(node: &Yaml) -> &str {
     node.text().or(node.get("image").text()).or(node.get("name").text()).unwrap_or_default()
 }
 
+/// The host name that GitLab gives a service.
+pub fn alias_of(service: &Yaml) -> &str {
+    service.get("alias").text().unwrap_or_else(|| parts(image_of(service)).0)
+}
+
 impl Run<'_> {
     /// Notes the image that the job's commands run in.
     pub fn use_image(&mut self, image: &str) {
@@ -31,6 +36,11 @@ impl Run<'_> {
 
     /// Notes the service that an image or a daemon is, if it is one. `settings` are the variables that it starts with.
     pub fn serve(&mut self, image: &str, settings: &[(String, String)], port: Option<u16>) {
+        self.serve_at(None, image, settings, port);
+    }
+
+    /// As [`Self::serve`], for a container that the job reaches by a host name.
+    pub fn serve_at(&mut self, host: Option<&str>, image: &str, settings: &[(String, String)], port: Option<u16>) {
         let name = parts(image).0.to_lowercase();
         let Some((&kind, _)) = KNOWN.services.iter().find(|(_, names)| names.has(&name)) else { return };
         let prefixes: &[&str] = match kind {
@@ -45,8 +55,10 @@ impl Run<'_> {
         };
         let (user, password) = (setting("USER"), setting("PASSWORD").or_else(|| setting("ROOT_PASSWORD")));
         let databases = setting("DB").or_else(|| setting("DATABASE")).into_iter().collect();
+        let root_password = setting("ROOT_PASSWORD").filter(|_| user.as_ref().is_some_and(|user| user != "root"));
         if self.job.services.iter().all(|service| service.value.kind != kind) {
-            self.job.services.push(self.at.cite(Service { kind, port, user, password, databases }));
+            let service = Service { kind, port, user, password, databases, root_password, host: host.map(Into::into) };
+            self.job.services.push(self.at.cite(service));
         }
     }
 

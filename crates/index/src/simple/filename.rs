@@ -3,9 +3,9 @@
 use envbuild_model::{Minor, Name, Version};
 
 /// Source archives, the least wanted first.
-const SOURCES: [&str; 6] = [".tar", ".tbz", ".tgz", ".tar.bz2", ".zip", ".tar.gz"];
+const SOURCES: [&str; 7] = [".tar.xz", ".tar", ".tbz", ".tgz", ".tar.bz2", ".zip", ".tar.gz"];
 /// Nothing installs these, but they date their release.
-const OTHERS: [&str; 5] = [".egg", ".exe", ".msi", ".rpm", ".tar.xz"];
+const OTHERS: [&str; 4] = [".egg", ".exe", ".msi", ".rpm"];
 /// Marks of binaries and manuals that were uploaded as if they were source.
 const NOT_SOURCE: [&str; 9] =
     [".linux", ".macosx", ".darwin", ".win", ".cygwin", ".freebsd", ".solaris", "-py", "-doc"];

@@ -97,7 +97,7 @@ fn unbuilt(attempt: &Attempt) -> Option<Edit> {
     Some(Edit::Unbuilt { dir: project.dir.clone() })
 }
 
-/// The same release from conda-forge, if the project itself took that distribution from conda.
+/// That release or the last before it from conda-forge, if the project itself took that distribution from conda.
 fn from_conda(attempt: &Attempt, pin: &Requirement) -> Option<Edit> {
     let evidence = attempt.evidence;
     let files = evidence.conda_files.values().map(|file| &file.installs);
@@ -107,7 +107,7 @@ fn from_conda(attempt: &Attempt, pin: &Requirement) -> Option<Edit> {
         _ => None,
     });
     let name = names.find(|name| Name::new(name) == *pin.name())?;
-    Some(Edit::Conda(vec![format!("{name}=={}", pin.specifiers().pinned()?)]))
+    Some(Edit::Conda(vec![format!("{name}<={}", pin.specifiers().pinned()?)]))
 }
 
 fn dependency(attempt: &Attempt, pin: &Requirement) -> Vec<Named> {

@@ -33,6 +33,7 @@ class Server(object):
         self.port = service.get("port") or PORTS[self.kind]  # type: int
         self.user = service.get("user")  # type: str | None
         self.password = service.get("password")  # type: str | None
+        self.root_password = service.get("root_password")  # type: str | None
         self.databases = service.get("databases", [])  # type: list[str]
         self.folder = tempfile.mkdtemp(prefix=self.kind + "-", dir="/tmp")
         self.address = ("127.0.0.1", self.port)  # type: Any
@@ -134,10 +135,12 @@ def _mysql(server):
     install = [_program("mariadb-install-db", "mysql_install_db")] + common
     server.run(install + ["--auth-root-authentication-method=normal", "--skip-test-db", "--force"])
     script = ["CREATE DATABASE IF NOT EXISTS %s" % _quote(database, "`") for database in server.databases]
-    for host in ("localhost", "127.0.0.1", "::1"):
-        account = "%s@'%s'" % (literal(server.user or "root"), host)
-        script.append("CREATE OR REPLACE USER %s IDENTIFIED BY %s" % (account, literal(server.password or "")))
-        script.append("GRANT ALL ON *.* TO %s WITH GRANT OPTION" % account)
+    passwords = {"root": server.root_password, server.user or "root": server.password}
+    for user, password in sorted(passwords.items()):
+        for host in ("localhost", "127.0.0.1", "::1"):
+            account = "%s@'%s'" % (literal(user), host)
+            script.append("CREATE OR REPLACE USER %s IDENTIFIED BY %s" % (account, literal(password or "")))
+            script.append("GRANT ALL ON *.* TO %s WITH GRANT OPTION" % account)
     with open(init, "wb") as stream:
         stream.write(text(";\n".join(script) + ";\n").encode("utf-8"))
     network = ["--bind-address=127.0.0.1", "--port=%d" % server.port, "--socket=" + unix_socket]

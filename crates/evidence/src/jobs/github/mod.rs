@@ -159,10 +159,13 @@ fn prepare(run: &mut Run, scope: &Scope, job: &Yaml) {
     let image = |run: &Run, owner: &Yaml| scope.text(run, &Yaml::new_text(image_of(owner), 0));
     run.at.line = job.get("container").line;
     run.use_image(&image(run, job.get("container")));
-    for (_, service) in job.get("services").entries() {
+    for (name, service) in job.get("services").entries() {
         run.at.line = service.line;
         let settings: Vec<_> =
             service.get("env").entries().map(|(name, value)| (name.into(), scope.text(run, value))).collect();
-        run.serve(&image(run, service), &settings, service.get("ports").texts().find_map(published_port));
+        // A job in a container reaches a service by its name, on the service's own port.
+        let host = Some(name).filter(|_| !image_of(job.get("container")).is_empty());
+        let port = service.get("ports").texts().find_map(published_port).filter(|_| host.is_none());
+        run.serve_at(host, &image(run, service), &settings, port);
     }
 }
