@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use envbuild_evidence::without_credentials;
 use envbuild_model::lock::Lock;
 use envbuild_model::plan::Plan;
 use envbuild_model::record::{Counts, Depth, Probes, Status};
@@ -28,13 +29,14 @@ pub(crate) struct Attempt {
     pub judgement: Judgement,
     /// How far it was probed.
     pub depth: Depth,
-    /// Whether a container met a limit. That depends on the machine, so it is neither repaired nor excused.
-    pub is_cut_short: bool,
+    /// The limit that a container met, as a reason. It depends on the machine, so it is neither repaired nor excused.
+    pub cut_short: Option<String>,
 }
 
 impl Attempt {
     fn failed(plan: Plan, lock: Option<Lock>, failure: Failure, depth: Depth) -> Self {
-        let is_cut_short = failure.log.lines().any(|line| line.starts_with("error: the build reached "));
+        let last = failure.log.lines().next_back().and_then(|line| line.strip_prefix("error: "));
+        let cut_short = last.filter(|line| line.starts_with("the build reached ")).map(str::to_owned);
         let judgement = Judgement {
             probes: Probes { runs: (depth != Depth::Collect).then_some(false), ..Probes::default() },
             counts: Counts::default(),
@@ -45,7 +47,7 @@ impl Attempt {
             notes: Vec::new(),
         };
         let (packages, projects) = Default::default();
-        Self { plan, lock, environment: None, packages, projects, judgement, depth, is_cut_short }
+        Self { plan, lock, environment: None, packages, projects, judgement, depth, cut_short }
     }
 
     pub fn failure(&self) -> Option<&Failure> {
@@ -89,7 +91,8 @@ impl Task<'_> {
         ci_installed: &[Name],
     ) -> Result<Attempt> {
         let stopped = |plan, lock, halt: Halt| match halt.at(Stage::Resolve(Vec::new())) {
-            Halt::Failed(failure) => {
+            Halt::Failed(mut failure) => {
+                redact(&mut failure);
                 self.journal.log(&failure.summary, &tail(&failure.log, LOGGED_LINES));
                 Ok(Attempt::failed(plan, lock, failure, depth))
             }
@@ -103,7 +106,12 @@ impl Task<'_> {
             Ok(provisioned) => provisioned,
             Err(halt) => return stopped(plan, Some(locked.lock), halt),
         };
-        let Locked { lock, ground, mut notes, .. } = locked;
+        let Locked { lock, ground, mut notes, tree, .. } = locked;
+        let mut warmth = self.warmth(&ground, &lock.packages, &depth.to_string());
+        if let Some((_, version)) = projects.iter().find(|(name, _)| name.as_str() == "pytest") {
+            warmth = warmth.with_own_pytest(version.as_str(), &tree);
+        }
+        let projects: Vec<Name> = projects.into_iter().map(|(name, _)| name).collect();
         let forced = plan.packages.overrides.iter().map(|forced| forced.value.name());
         let expected = Expected {
             python: vec![ground.version.clone()],
@@ -117,7 +125,6 @@ impl Task<'_> {
         };
 
         let what = format!("probing ({depth})");
-        let warmth = self.warmth(&ground, &lock.packages, &depth.to_string());
         let (observed, environment) = warmth.during(&environment, |mounts| {
             let observe = || self.engine.observe(&environment, depth.into(), true, |job| job.mounts = mounts);
             self.journal.stage("probe", &what, observe)
@@ -125,13 +132,20 @@ impl Task<'_> {
         self.journal.log(&what, &tail(&observed.log, LOGGED_LINES));
 
         let mut judgement = judge(&expected, &observed);
-        if let Some(failure) = &judgement.failure {
+        judgement.failures.values_mut().for_each(|line| *line = without_credentials(line));
+        if let Some(failure) = &mut judgement.failure {
+            redact(failure);
             self.journal.log(&failure.summary, &tail(&failure.log, LOGGED_LINES));
         }
         notes.append(&mut judgement.notes);
         judgement.notes = notes;
         let (lock, environment) = (Some(lock), Some(environment));
-        let is_cut_short = observed.run.unfinished.is_some_and(|reason| reason.starts_with(RUN_REACHED));
-        Ok(Attempt { plan, lock, environment, packages: observed.installed, projects, judgement, depth, is_cut_short })
+        let cut_short = observed.run.unfinished.filter(|reason| reason.starts_with(RUN_REACHED));
+        Ok(Attempt { plan, lock, environment, packages: observed.installed, projects, judgement, depth, cut_short })
     }
+}
+
+/// Repairs and verdicts quote a failure, and a build or a test may have printed an address with a password.
+fn redact(failure: &mut Failure) {
+    (failure.summary, failure.log) = (without_credentials(&failure.summary), without_credentials(&failure.log));
 }

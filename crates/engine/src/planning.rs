@@ -100,7 +100,7 @@ impl Planner {
         match spec.blame(failure, &judgement.counts, &lines) {
             // The failure that is excused may hide that the run proved nothing.
             Blame::Recipe
-                if attempt.is_cut_short || judgement.probes.runs.is_some() && judgement.counts.passed == 0 => {}
+                if attempt.cut_short.is_some() || judgement.probes.runs.is_some() && judgement.counts.passed == 0 => {}
             Blame::Recipe => {
                 judgement.excused.extend(judgement.failure.take().map(|failure| failure.summary));
                 judgement.probes.collects = true;

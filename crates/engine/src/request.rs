@@ -5,9 +5,8 @@ use std::time::{Instant, SystemTime};
 
 use chrono::{SubsecRound, Utc};
 use envbuild_checkout::Repo;
-use envbuild_evidence::without_credentials;
 use envbuild_model::lock::Lock;
-use envbuild_model::record::{Depth, Record, Status};
+use envbuild_model::record::{Cause, Depth, Record, Status};
 use envbuild_model::text::decode;
 use envbuild_model::{Context, Error, Result, VERSION, key_of, sha256};
 
@@ -108,7 +107,7 @@ impl Engine {
         record.stages = stages.into_iter().map(|(stage, seconds)| (stage, rounded(seconds))).collect();
         let record = for_request(record);
         environment.map(|environment| environment.keep(&self.store, &record)).transpose()?;
-        let number = self.records().add(&record, lock.as_deref(), &without_credentials(&log))?;
+        let number = self.records().add(&record, lock.as_deref(), &log)?;
         self.store.remember("request", &question, &(&record.id, number))?;
         Ok(record)
     }
@@ -154,7 +153,12 @@ impl Task<'_> {
             let (evidence, plan, lock) = (&planner.evidence, &attempt.plan, attempt.lock.as_ref());
             envbuild_repair::verdict(&envbuild_repair::Attempt { evidence, plan, lock, failure, done: &repairs })
         });
-        let (cause, reason) = verdict.unzip();
+        // What a container had not got to when it was stopped looks like a failure of its own.
+        let limited = |verdict| match (verdict, &attempt.cut_short) {
+            ((cause, _), Some(limit)) if cause != Cause::Limit => (Cause::Limit, limit.clone()),
+            (verdict, _) => verdict,
+        };
+        let (cause, reason) = verdict.map(limited).unzip();
         let (mut plan, mut judgement) = (attempt.plan, attempt.judgement);
         plan.python.version = attempt.lock.as_ref().and_then(Lock::python_version).map(str::to_owned);
         let inherited = if plan.spec.is_some() { std::mem::take(&mut judgement.excused) } else { Vec::new() };
@@ -168,7 +172,7 @@ impl Task<'_> {
             as_of: plan.as_of,
             built_at: Utc::now().trunc_subsecs(3),
             status,
-            reason: reason.as_deref().map(without_credentials),
+            reason,
             cause,
             backend,
             probe: depth,

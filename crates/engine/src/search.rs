@@ -82,7 +82,7 @@ impl<'a> Search<'a> {
 
     /// Keeps `attempt` if it is the best so far, and its repairs for later.
     fn note(&mut self, attempt: Attempt, lead: Lead) {
-        if let Some(failure) = attempt.failure().filter(|_| !attempt.is_cut_short) {
+        if let Some(failure) = attempt.failure().filter(|_| attempt.cut_short.is_none()) {
             let (evidence, lock) = (&self.planner.evidence, attempt.lock.as_ref());
             let failed = envbuild_repair::Attempt { evidence, plan: &attempt.plan, lock, failure, done: &lead.repairs };
             let mut proposals = envbuild_repair::propose(&failed);

@@ -21,6 +21,8 @@ use crate::{Engine, Environment, Halt, Progress, Step, Task};
 
 /// How the reason begins for which a run that met a limit is unfinished.
 pub(crate) const RUN_REACHED: &str = "the run reached";
+/// The harness outlives a runner that is killed, and says so in these words.
+const RUNNER_KILLED: &str = "the runner died of SIGKILL";
 
 /// An environment, and the user's own checkout to work in, if any.
 pub struct Workplace {
@@ -134,6 +136,8 @@ impl Engine {
         let mut observed = envbuild_runner::observe(&dir_out, &decode(&fs::read(&log).unwrap_or_default()));
         if let Some(limit) = exit.limit {
             observed.run.unfinished = Some(format!("{RUN_REACHED} {limit}"));
+        } else if observed.run.unfinished.as_ref().is_some_and(|reason| reason.starts_with(RUNNER_KILLED)) {
+            return Err(Exit::killed());
         }
         Ok(observed)
     }

@@ -141,10 +141,11 @@ impl Exit {
 
     /// A kill that no limit explains came from a person or from the kernel, and says nothing about the command.
     pub fn unless_killed(self) -> Result<Self> {
-        if self.code == KILLED && self.limit.is_none() {
-            let hint = "run the same command again; if the machine ran out of memory, lower `--jobs`";
-            return Err(Error::infrastructure("a container's command was killed from outside", hint));
-        }
-        Ok(self)
+        if self.code == KILLED && self.limit.is_none() { Err(Self::killed()) } else { Ok(self) }
+    }
+
+    pub fn killed() -> Error {
+        let hint = "run the same command again; if the machine ran out of memory, lower `--jobs`";
+        Error::infrastructure("a container's command was killed from outside", hint)
     }
 }
