@@ -89,10 +89,21 @@ fn a_service_of_the_ci_answers_probes_and_commands() {
 #[test]
 fn the_internet_is_counted_apart_and_changes_no_package() {
     let project = Project::greeter();
-    let test = "//- tests/test_web.py\nimport socket\ndef test_web():\n    socket.gethostbyname('example.invalid')";
-    project.commit("2019-06-15", test);
-    let record = Envbuild::sandbox().ready(&project, &[]);
-    assert_eq!((&record["tests"]["network"], &record["tests"]["failed"], rules(&record)), (&json!(1), &json!(0), vec![]));
+    let files = r#"
+        //- tests/test_web.py
+        import socket
+        def test_outright():
+            socket.gethostbyname("example.invalid")
+        def test_swallowed():
+            try:
+                found = socket.getaddrinfo("example.org", 80)
+            except OSError:
+                found = None
+            assert found
+    "#;
+    project.commit("2020-06-15", files);
+    let record = Envbuild::sandbox().ready(&project, &["--python", "3.8"]);
+    assert_eq!((&record["tests"]["network"], &record["tests"]["failed"], rules(&record)), (&json!(2), &json!(0), vec![]));
 }
 
 #[test]

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 
 use envbuild_evidence::without_credentials;
 use envbuild_model::lock::Lock;
+use envbuild_model::outcome::Outcome;
 use envbuild_model::plan::Plan;
 use envbuild_model::record::{Counts, Depth, Probes, Status};
 use envbuild_model::repair::{Failure, Stage};
 use envbuild_model::text::tail;
 use envbuild_model::{Name, PREFIX, Result};
-use envbuild_runner::{Expected, Judgement, judge};
+use envbuild_runner::{Expected, Judgement, Mode, judge};
 
 use crate::lock::Locked;
 use crate::provision::Provisioned;
@@ -87,9 +88,14 @@ impl Task<'_> {
         &self,
         plan: Plan,
         locked: Step<Locked>,
-        depth: Depth,
+        mode: Mode,
         ci_installed: &[Name],
     ) -> Result<Attempt> {
+        let depth = match mode {
+            Mode::Collect => Depth::Collect,
+            Mode::Smoke | Mode::Trial => Depth::Smoke,
+            Mode::Suite | Mode::Ids(_) => Depth::Suite,
+        };
         let stopped = |plan, lock, halt: Halt| match halt.at(Stage::Resolve(Vec::new())) {
             Halt::Failed(mut failure) => {
                 redact(&mut failure);
@@ -113,7 +119,7 @@ impl Task<'_> {
         }
         let projects: Vec<Name> = projects.into_iter().map(|(name, _)| name).collect();
         let forced = plan.packages.overrides.iter().map(|forced| forced.value.name());
-        let expected = Expected {
+        let mut expected = Expected {
             python: vec![ground.version.clone()],
             prefix: Some(PREFIX.to_owned()),
             packages: Some(versions),
@@ -126,11 +132,15 @@ impl Task<'_> {
 
         let what = format!("probing ({depth})");
         let (observed, environment) = warmth.during(&environment, |mounts| {
-            let observe = || self.engine.observe(&environment, depth.into(), true, |job| job.mounts = mounts);
+            let observe = || self.engine.observe(&environment, mode.clone(), true, |job| job.mounts = mounts);
             self.journal.stage("probe", &what, observe)
         })?;
         self.journal.log(&what, &tail(&observed.log, LOGGED_LINES));
 
+        if mode == Mode::Trial && observed.run.results.iter().all(|result| result.outcome == Outcome::Network) {
+            expected.depth = Depth::Collect;
+        }
+        let depth = expected.depth;
         let mut judgement = judge(&expected, &observed);
         judgement.failures.values_mut().for_each(|line| *line = without_credentials(line));
         if let Some(failure) = &mut judgement.failure {

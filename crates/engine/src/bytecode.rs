@@ -15,11 +15,14 @@ use envbuild_store::{Layer, Owner, Scratch, Store, make_plain};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use crate::build::Tree;
 use crate::ground::Ground;
 use crate::{Environment, Part, Task};
 
 /// How many compiled forms of one path are kept.
 const KEPT_A_PATH: usize = 12;
+/// Stands for the rewriter's tag in a path that is kept.
+const ANY_TAG: &str = "-pytest-*.pyc";
 const LARGEST_FILE: u64 = 16 << 20;
 
 /// The bytecode of one repository under one interpreter.
@@ -29,6 +32,8 @@ pub(crate) struct Warmth<'a> {
     scope: String,
     /// What rewrites test modules, whose bytecode holds for it alone.
     rewriter: String,
+    /// How that names itself in the name of a file.
+    tag: String,
     /// What the run is for, since that decides what it imports.
     purpose: String,
 }
@@ -64,17 +69,25 @@ enum State {
 impl<'a> Task<'a> {
     pub(crate) fn warmth(&self, ground: &Ground, packages: &[Package], purpose: &str) -> Warmth<'a> {
         let pytest = packages.iter().find(|package| package.name.as_str() == "pytest");
+        let version = pytest.map(|pytest| pytest.version.to_string()).unwrap_or_default();
         Warmth {
             store: &self.engine.store,
             scope: key_of(&(self.identity, &ground.version)),
-            // A checkout that brings its own pytest may change the rewriter with each commit.
-            rewriter: pytest.map_or_else(|| self.commit.to_string(), |pytest| pytest.version.to_string()),
+            tag: format!("-pytest-{version}.pyc"),
+            rewriter: version,
             purpose: purpose.to_owned(),
         }
     }
 }
 
 impl<'a> Warmth<'a> {
+    /// For a checkout that brings its own pytest. Its `version` changes with each commit, and its rewriter seldom.
+    pub fn with_own_pytest(self, version: &str, tree: &Tree) -> Self {
+        let rewriter = tree.files.iter().find(|(path, _)| path.ends_with("_pytest/assertion/rewrite.py"));
+        let rewriter = rewriter.map_or_else(|| version.to_owned(), |(_, blob)| blob.to_string());
+        Self { rewriter, tag: format!("-pytest-{version}.pyc"), ..self }
+    }
+
     /// Bytecode that no other kind of run is given.
     pub fn apart(self) -> Self {
         Self { scope: key_of(&(&self.scope, &self.purpose)), ..self }
@@ -110,7 +123,7 @@ impl<'a> Warmth<'a> {
             };
             for form in forms.iter().filter(fits) {
                 // What the pool has lost is compiled again.
-                let _ = link(&pool.join(key_of(&(place, form))), &known.join(&form.path));
+                let _ = link(&pool.join(key_of(&(place, form))), &known.join(form.path.replace(ANY_TAG, &self.tag)));
             }
         }
         Owner::current().adopt(&known)?;
@@ -120,7 +133,7 @@ impl<'a> Warmth<'a> {
     /// A project's editable files change from commit to commit and hold next to no code, so a prefix goes by the rest.
     fn key<'k>(&'k self, place: &'k str, parts: &'k [Part]) -> impl Serialize + 'k {
         let counts = move |part: &&Part| place == TESTBED || !part.layer.name().starts_with("project/");
-        let rewriter = (place == TESTBED).then_some(&self.rewriter);
+        let rewriter = (place == TESTBED).then_some((&self.rewriter, &self.tag));
         (&self.scope, &self.purpose, place, rewriter, parts.iter().filter(counts).collect::<Vec<_>>())
     }
 
@@ -169,7 +182,7 @@ fn harvest(warmth: &Warmth, place: &str, parts: &[Part], changes: &Path, known: 
         let is_small = entry.path().symlink_metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_FILE);
         let Some(stamp) = stamp_of(&roots, &source).filter(|_| is_small && !is_own) else { continue };
         let rewriter = rewritten.then(|| warmth.rewriter.clone());
-        let form = Compiled { path: path.to_owned(), source: stamp, rewriter };
+        let form = Compiled { path: path.replace(&warmth.tag, ANY_TAG), source: stamp, rewriter };
         if make_plain(entry.path()).is_err() {
             continue;
         }

@@ -5,7 +5,7 @@ use std::fs;
 
 use envbuild_model::lock::Lock;
 use envbuild_model::plan::Service;
-use envbuild_model::{Context, Error, Name, PREFIX, Result, TESTBED};
+use envbuild_model::{Context, Error, Name, PREFIX, Result, TESTBED, Version};
 use envbuild_runtime::{Job, Output};
 use envbuild_store::{Layer, link_tree, parallel};
 
@@ -18,8 +18,8 @@ pub(crate) struct Provisioned {
     pub environment: Environment,
     /// The version that each locked distribution must report.
     pub versions: BTreeMap<Name, String>,
-    /// The checkout's own distributions.
-    pub projects: Vec<Name>,
+    /// The checkout's own distributions, with their versions.
+    pub projects: Vec<(Name, Version)>,
 }
 
 impl Task<'_> {
@@ -56,7 +56,10 @@ impl Task<'_> {
         Ok(Provisioned {
             environment: if lock.setup.precompiled { self.precompile(&environment, ground)? } else { environment },
             versions,
-            projects: projects.iter().map(|project| Ok(project.metadata()?.name)).collect::<Result<_>>()?,
+            projects: projects
+                .iter()
+                .map(|project| project.metadata().map(|own| (own.name, own.version)))
+                .collect::<Result<_>>()?,
         })
     }
 

@@ -131,7 +131,7 @@ impl Task<'_> {
         plan.spec.take_if(|_| (plan.as_of, plan.python.chosen, &plan.setup) != (lock.as_of, lock.python, &lock.setup));
         (plan.as_of, plan.python.chosen, plan.setup) = (lock.as_of, lock.python, lock.setup.clone());
         plan.python.why = "the lock has it".to_owned();
-        let mut attempt = self.attempt(plan, self.replay(lock.clone()), depth, &ci_installed)?;
+        let mut attempt = self.attempt(plan, self.replay(lock.clone()), depth.into(), &ci_installed)?;
         if attempt.plan.spec.is_some() {
             planner.excuse(&mut attempt);
         }

@@ -4,6 +4,7 @@ use envbuild_model::plan::Plan;
 use envbuild_model::record::Depth;
 use envbuild_model::repair::{Edit, Repair};
 use envbuild_model::{Fault, Name, Requirement, Result};
+use envbuild_runner::Mode;
 
 use crate::attempt::Attempt;
 use crate::frontier::{Frontier, Lead};
@@ -130,10 +131,12 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// A whole suite may take an hour, so it runs only once a sample of it passes.
+    /// A whole suite may take an hour, so it runs only once a sample of it passes, and a sample only once
+    /// every file collects.
     fn probe(&mut self, plan: Plan, locked: Step<Locked>) -> Result<Attempt> {
         self.tried.push(plan.clone());
-        let attempt = self.attempt(plan, locked, self.depth.min(Depth::Smoke))?;
+        let mode = if self.depth == Depth::Collect { Mode::Collect } else { Mode::Trial };
+        let attempt = self.attempt(plan, locked, mode)?;
         match attempt.failure() {
             None if attempt.depth != self.depth => self.deepen(attempt.plan),
             _ => Ok(attempt),
@@ -142,15 +145,15 @@ impl<'a> Search<'a> {
 
     fn deepen(&self, plan: Plan) -> Result<Attempt> {
         let locked = self.lock(&plan);
-        self.attempt(plan, locked, self.depth)
+        self.attempt(plan, locked, self.depth.into())
     }
 
     fn lock(&self, plan: &Plan) -> Step<Locked> {
         self.task.lock(plan, &self.planner.evidence, &[])
     }
 
-    fn attempt(&self, plan: Plan, locked: Step<Locked>, depth: Depth) -> Result<Attempt> {
-        let mut attempt = self.task.attempt(plan, locked, depth, &self.ci_installed)?;
+    fn attempt(&self, plan: Plan, locked: Step<Locked>, mode: Mode) -> Result<Attempt> {
+        let mut attempt = self.task.attempt(plan, locked, mode, &self.ci_installed)?;
         if self.tried.first() == Some(&attempt.plan) {
             self.planner.excuse(&mut attempt);
         }

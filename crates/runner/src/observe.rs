@@ -74,6 +74,10 @@ enum Event {
         aliases: Vec<String>,
     },
     Result(TestResult),
+    /// The test whose result comes next asked for a host on the internet.
+    LookedUp {
+        id: String,
+    },
     Unknown {
         id: String,
     },
@@ -123,6 +127,7 @@ struct Reader {
     running: Option<(String, Vec<String>)>,
     positions: HashMap<String, usize>,
     uncollected: HashSet<String>,
+    looked_up: Option<String>,
     finished: bool,
 }
 
@@ -154,6 +159,7 @@ impl Reader {
                 self.running = None;
                 self.record(result);
             }
+            Event::LookedUp { id } => self.looked_up = Some(id),
             Event::Unknown { id } => run.unknown.push(id),
             Event::OverBudget { tests } => run.over_budget = run.over_budget.saturating_add(tests),
             Event::Note { text } => self.observed.notes.push(clip(&text)),
@@ -164,7 +170,9 @@ impl Reader {
 
     /// Keeps one result an id. Where a suite holds a test twice, its worse result counts.
     fn record(&mut self, mut result: TestResult) {
-        if matches!(result.outcome, Outcome::Failed | Outcome::Errored) && classify(&result.message) == Kind::Network {
+        let looked_up = self.looked_up.take().is_some_and(|id| id == result.id);
+        let is_network = |kind| kind == Kind::Network || (kind == Kind::Plain && looked_up);
+        if matches!(result.outcome, Outcome::Failed | Outcome::Errored) && is_network(classify(&result.message)) {
             result.outcome = Outcome::Network;
         }
         result.message = clip(&result.message);

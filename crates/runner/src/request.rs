@@ -56,6 +56,8 @@ pub enum Mode {
     Collect,
     /// A fixed sample, spread over the files.
     Smoke,
+    /// That sample, or none if a file does not collect.
+    Trial,
     Suite,
     /// Those with these exact ids or aliases, or in these files, folders, modules or classes.
     Ids(Vec<String>),
@@ -84,13 +86,14 @@ impl Request<'_> {
     pub fn write(&self, dir_in: &Path) -> Result<()> {
         let (mode, ids, test_seconds) = match &self.mode {
             Mode::Collect => ("collect", &[][..], 60),
-            Mode::Smoke => ("smoke", &[][..], 60),
+            Mode::Smoke | Mode::Trial => ("smoke", &[][..], 60),
             Mode::Suite => ("suite", &[][..], 300),
             Mode::Ids(ids) => ("ids", &ids[..], 300),
         };
         let request = json!({
             "root": TESTBED,
             "mode": mode,
+            "trial": self.mode == Mode::Trial,
             "ids": ids,
             "inspect": self.inspect,
             "projects": self.setup.projects,

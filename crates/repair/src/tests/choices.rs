@@ -99,9 +99,13 @@ fn another_runner_is_tried_only_when_no_test_was_found() {
 #[test]
 fn an_unknown_native_package_is_dropped() {
     let mut case = Case::new(Stage::Interpreter, "No candidates were found for openssl 1.0.2.*");
-    case.plan.packages.conda.push(Origin::Repair("openssl-1.0".into()).decides("openssl=1.0.2".into()));
+    case.plan.packages.conda.push(Origin::Default("a guess".into()).decides("openssl=1.0.2".into()));
     assert_eq!(case.repair().unwrap(), "do without openssl");
     assert_eq!(case.plan.packages.conda, []);
+
+    case.plan.packages.conda.push(Origin::Repair("openssl-1.0".into()).decides("openssl=1.0.2".into()));
+    case.done.clear();
+    assert_ne!(case.repair().as_deref(), Some("do without openssl"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 from __future__ import absolute_import
 
 import os
+import sys
 
 from .events import text
 from .selection import Wanted, sample
@@ -13,6 +14,9 @@ if MYPY:
 
     from .events import Events  # noqa: F401
     from .selection import Case  # noqa: F401
+
+#: Names under these resolve nowhere, or only on this machine.
+LOCAL_ENDINGS = ("example", "internal", "invalid", "local", "localdomain", "localhost", "test")
 
 
 class Timeout(BaseException):
@@ -42,6 +46,9 @@ class Session(object):
         self._errors = []  # type: list[dict[str, str]]
         self._summarised = False
         self._problem = None  # type: str | None
+        self._is_trial = request.get("trial", False)
+        self._has_errors = False
+        self._looked_up = None  # type: str | None
 
     def collect_error(self, id, file, message):
         # type: (str, str, str) -> None
@@ -49,6 +56,7 @@ class Session(object):
         if self.mode == "ids" and not self.wanted.match(text(id), text(file), []):
             self._errors.append(error)  # It matters only if it may hide a wanted test.
         else:
+            self._has_errors = True
             self._collection_event("collect_error", **error)
 
     def skipped_file(self, id, file, reason):
@@ -61,7 +69,7 @@ class Session(object):
         # type: (list[Case], Any) -> list[Case]
         """Counts the collected cases, and returns those to run, in their order."""
         self._collection_event("collected", tests=len(cases), files=len({case.file for case in cases}))
-        if self.mode == "collect":
+        if self.mode == "collect" or self._is_trial and self._has_errors:
             return []
         if self.mode == "ids":
             named = {case for case in generators if self.wanted.match_generator(case.id)}
@@ -81,15 +89,28 @@ class Session(object):
 
     def start(self, case):
         # type: (Case) -> None
+        if self._began is None and hasattr(sys, "addaudithook"):
+            sys.addaudithook(self._audit)
+        self._looked_up = None
         self._events.emit("start", id=case.id, aliases=case.aliases())
         self._test_began = self._events.clock()
         self._began = self._began or self._test_began
+
+    def _audit(self, event, arguments):
+        # type: (str, tuple[Any, ...]) -> None
+        """Sees a test reach for the internet, even where the code that it tests swallows the error."""
+        if event in ("socket.getaddrinfo", "socket.gethostbyname") and isinstance(arguments[0], str):
+            name, _, ending = arguments[0].rstrip(".").rpartition(".")
+            if name and ending.isalpha() and ending not in LOCAL_ENDINGS:
+                self._looked_up = arguments[0]
 
     def result(self, case, outcome, message=""):
         # type: (Case, str, str) -> None
         began, self._test_began = self._test_began, None
         seconds = round(max(0.0, self._events.clock() - began), 4) if began else 0.0
         fields = {"outcome": outcome, "seconds": seconds, "message": text(message)}
+        if self._looked_up and outcome in ("failed", "errored"):
+            self._events.emit("looked_up", id=case.id)
         self._events.emit("result", id=case.id, aliases=case.aliases(), **fields)
         ids = [upcoming.id for upcoming in self._upcoming]
         if case.id in ids:
