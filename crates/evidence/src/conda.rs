@@ -40,7 +40,19 @@ pub fn read(tree: &Tree, file: &str, requirements: &Reader) -> Option<CondaFile>
     Some(found)
 }
 
+/// `name=version`, from the address of a conda package as an explicit lock lists it.
+pub fn spec_of_address(address: &str) -> Option<String> {
+    let address = address.split('#').next()?;
+    let in_channel = ["linux-64", "noarch"].contains(&path::name(path::parent(address)));
+    let stem = address.strip_suffix(".conda").or(address.strip_suffix(".tar.bz2").filter(|_| in_channel))?;
+    let mut parts = path::name(stem).rsplitn(3, '-').skip(1);
+    let (version, name) = (parts.next()?, parts.next()?);
+    Some(format!("{name}={version}"))
+}
+
 fn add(file: &mut CondaFile, spec: &str, at: &Source) {
+    let of_address = spec_of_address(spec);
+    let spec = of_address.as_deref().unwrap_or(spec);
     let bare = spec.rsplit("::").next().unwrap_or(spec);
     let (name, version) = bare.split_at(bare.find(['=', '<', '>', '!', '~', ' ']).unwrap_or(bare.len()));
     match name {

@@ -17,7 +17,7 @@ pub struct Names {
     pub chores: Words,
     pub test_scripts: Words,
     pub top_test_scripts: Words,
-    pub changelogs: String,
+    pub changelogs: Words,
     pub git_versioners: Words,
     pub frozen_strays: Words,
     pub namespaces: Words,

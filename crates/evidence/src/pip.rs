@@ -3,7 +3,7 @@
 use envbuild_model::evidence::Install;
 use envbuild_model::{Name, Requirement};
 
-use crate::path;
+use crate::{conda, path};
 
 /// Options of pip and `uv pip` that take a value and name nothing to install.
 const VALUED: &str = "-i --index-url --extra-index-url --index --default-index --index-strategy -f --find-links \
@@ -118,6 +118,9 @@ fn target(text: &str, cwd: &str) -> Result<Option<Install>, String> {
     let named = head.split_once('@').filter(|(name, _)| !name.contains([':', '/']));
     let (name, place) = named.map_or(("", head), |(name, place)| (name, place.trim()));
     if place.contains("://") && !place.starts_with("file:") {
+        if let Some(spec) = conda::spec_of_address(place) {
+            return Ok(Some(Install::Conda(spec)));
+        }
         let text = if named.is_some() { text.to_owned() } else { name_address(text) };
         return requirement(&text).map(|found| Some(Install::Requirement(found)));
     }

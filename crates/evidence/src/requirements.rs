@@ -53,9 +53,9 @@ impl<'a> Reader<'a> {
         Self { tree, packages, parsed: HashMap::new() }
     }
 
-    /// `None` where there is no such file.
+    /// `None` where there is no such file, or it is a lock in TOML, which `-r` takes too.
     pub fn file(&mut self, file: &str) -> Option<RequirementFile> {
-        self.tree.has(file).then(|| {
+        (self.tree.has(file) && !file.ends_with(".toml")).then(|| {
             let mut walk = Walk::default();
             self.follow(file, false, &mut walk);
             RequirementFile { installs: walk.installs }

@@ -4,7 +4,7 @@ use envbuild_model::{Minor, Requirement};
 
 /// The versions for which a condition on the interpreter is worked out. The last stands for all later ones too.
 pub fn pythons() -> impl DoubleEndedIterator<Item = Minor> + Clone {
-    [Minor(2, 7)].into_iter().chain((4..=14).map(|minor| Minor(3, minor)))
+    [Minor(2, 7)].into_iter().chain((4..=15).map(|minor| Minor(3, minor)))
 }
 
 /// The requirement, holding only for the `chosen` ones of the sorted versions `among`. `None` if it never would.

@@ -60,6 +60,8 @@ pub struct Package {
     pub modules: Vec<String>,
     /// Languages of its compiled parts.
     pub native: Vec<Cited<Language>>,
+    /// The Bazel file that compiles what `setup.py` only packs.
+    pub bazel: Option<Source>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -163,12 +165,16 @@ pub struct Code {
     pub imports: Vec<Cited<Import>>,
     /// Fixtures that tests take and the checkout does not define, and marks as `mark.NAME`.
     pub fixtures: Vec<Cited<String>>,
+    /// The variables that the code reads or sets, each where it is first named. Tests come first.
+    pub variables: BTreeMap<String, Source>,
     /// Syntax and standard-library use that bound the interpreter.
     pub bounds: Vec<Cited<Bound>>,
     /// Scripts such as `runtests.py`, `manage.py` and `bin/test`.
     pub test_scripts: Vec<String>,
     /// Test frameworks that the test files import or are written for, with the number of files.
     pub frameworks: BTreeMap<String, usize>,
+    /// Whether any test stands in a class with a base, where unittest may find it.
+    pub has_test_case: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -21,6 +21,8 @@ pub(crate) struct Candidate<'a> {
     pub fullness: Fullness,
     /// Whether it installs anything for the tests' sake, as far as could be read.
     installs: bool,
+    /// Whether its command swaps a part of the project or of its settings, as `--reactor=none` does.
+    swaps: bool,
     /// The versions that it holds distributions to.
     caps: BTreeMap<Name, Version>,
 }
@@ -48,20 +50,37 @@ pub(crate) fn candidates<'a>(layout: &Layout<'a>, as_of: Date) -> Vec<Candidate<
     let evidence = layout.evidence;
     let mut reach = BTreeMap::new();
     let testing = evidence.jobs.iter().filter(|job| job.aside.is_none() && !job.tests.is_empty());
-    testing
+    let mut candidates: Vec<Candidate> = testing
         .map(|job| {
             let python = job.python.as_ref().map_or(ANY_PYTHON, |python| python.value);
             let mut wanted = Wanted::new(Context { evidence, python, as_of });
             wanted.install(&job.installs, &mut Notes::default());
             // The cells of a matrix mostly share their commands, and a large suite is slow to measure.
             let commands: Vec<_> = job.tests.iter().map(|test| (&test.value.dir, &test.value.argv)).collect();
-            let whole = *reach.entry(commands).or_insert_with(|| suite::runs_whole(layout, job));
+            let (whole, swaps) =
+                *reach.entry(commands).or_insert_with(|| (suite::runs_whole(layout, job), suite::swaps(layout, job)));
             let plain = !packages::is_variant(&job.name) && wanted.requirements().all(|wanted| wanted.url().is_none());
             let fullness = Fullness { whole, plain, distributions: wanted.weight() };
             let caps = wanted.requirements().filter_map(|wanted| Some((wanted.name().clone(), packages::cap(wanted)?)));
-            Candidate { job, fullness, installs: wanted.adds_to_project(), caps: caps.collect() }
+            Candidate { job, fullness, installs: wanted.adds_to_project(), swaps, caps: caps.collect() }
         })
-        .collect()
+        .collect();
+    mark_swaps(&mut candidates);
+    candidates
+}
+
+/// A job that swaps something is a variant, if one about as full on its interpreter does without.
+fn mark_swaps(candidates: &mut [Candidate]) {
+    let kind = |candidate: &Candidate| (candidate.job.ci, candidate.job.python.as_ref().map(|python| python.value));
+    let mut fullest = BTreeMap::new();
+    for usual in candidates.iter().filter(|candidate| !candidate.swaps && candidate.installs) {
+        let known = fullest.entry(kind(usual)).or_insert(usual.fullness);
+        *known = usual.fullness.max(*known);
+    }
+    for candidate in candidates.iter_mut().filter(|candidate| candidate.swaps) {
+        candidate.fullness.plain &=
+            !fullest.get(&kind(candidate)).is_some_and(|usual| usual.rivals(candidate.fullness));
+    }
 }
 
 /// The fullest job for an interpreter: CI's before a task's, and failing both, that of the nearest version.

@@ -18,6 +18,8 @@ use crate::notes::Notes;
 pub use crate::render::{command_line, render};
 use crate::suite::Layout;
 
+const HTTPBIN_URL: &str = "HTTPBIN_URL";
+
 /// What the user decides in place of the evidence.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -45,7 +47,7 @@ pub fn plan(evidence: &Evidence, options: &Options) -> Result<Plan> {
 
     let job = job::best(&jobs, python.chosen);
     let (tests, other_tests) = suite::decide(&layout, job, &mut notes);
-    let services = job.map(|job| services(job, &mut notes)).unwrap_or_default();
+    let services = services(evidence, job, &mut notes);
     let mut wanted = packages::gather(context, &layout, job, &tests, &services, &mut notes);
     let projects = projects::decide(&mut wanted, &mut notes);
     let variables = variables::decide(evidence, job, &tests.value);
@@ -70,17 +72,18 @@ pub fn plan(evidence: &Evidence, options: &Options) -> Result<Plan> {
     })
 }
 
-/// The job's servers, one of each kind.
-fn services(job: &Job, notes: &mut Notes) -> Vec<Service> {
+/// The job's servers, one of each kind, and httpbin wherever the tests can be pointed at it.
+fn services(evidence: &Evidence, job: Option<&Job>, notes: &mut Notes) -> Vec<Service> {
     let mut services: Vec<Service> = Vec::new();
-    for service in &job.services {
+    for service in job.into_iter().flat_map(|job| &job.services) {
         if services.iter().all(|known| known.kind != service.value.kind) {
             notes.cite(&service.at, format!("the tests run beside {}", render::service_name(service.value.kind)));
             services.push(service.value.clone());
         }
     }
-    if let Some(address) = job.variables.get("HTTPBIN_URL") {
-        notes.cite(&address.at, "the tests take the address of httpbin, which is then served on loopback");
+    let of_job = job.and_then(|job| job.variables.get(HTTPBIN_URL)).map(|address| &address.at);
+    if let Some(at) = of_job.or(evidence.code.variables.get(HTTPBIN_URL)) {
+        notes.cite(at, "the tests take the address of httpbin, which is then served on loopback");
         services.retain(|known| known.kind != ServiceKind::Httpbin);
         services.push(ServiceKind::Httpbin.into());
     }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use envbuild_model::evidence::{Evidence, Language, Package};
 use envbuild_model::plan::{Build, Project};
-use envbuild_model::{Name, Origin, Requirement};
+use envbuild_model::{Cited, Name, Origin, Requirement, Version};
 
 use crate::notes::Notes;
-use crate::packages::{TABLE, Wanted};
+use crate::packages::{TABLE, Wanted, everywhere, floor};
 
 /// The variables by which build tools take a version in place of asking git.
 const PRETEND_VERSION: [&str; 5] = [
@@ -17,6 +17,9 @@ const PRETEND_VERSION: [&str; 5] = [
     "POETRY_DYNAMIC_VERSIONING_BYPASS",
     "UV_DYNAMIC_VERSIONING_BYPASS",
 ];
+
+/// The version of a project that shows no sign of any release.
+const FIRST_VERSION: &str = "0.1.0";
 
 pub(crate) fn decide(wanted: &mut Wanted, notes: &mut Notes) -> Vec<Project> {
     let evidence = wanted.context.evidence;
@@ -119,10 +122,25 @@ fn pretended_version(package: &Package, evidence: &Evidence, notes: &mut Notes) 
     }
     let is_runner = package.name.as_ref().is_some_and(|name| name.value.as_str() == "pytest");
     let minversion = evidence.test_config.pytest_minversion.as_ref().filter(|_| is_runner);
-    let Some(version) = package.version.clone().or(minversion.map(|least| least.at.cite(least.value.to_string())))
-    else {
-        return BTreeMap::new();
+    let least = minversion.cloned().or_else(|| least_required(package, evidence));
+    let version = match package.version.clone().or(least.map(|least| least.at.cite(least.value.to_string()))) {
+        Some(version) => {
+            notes.cite(&version.at, format!("version {} stands in for a tag", version.value));
+            version.value
+        }
+        None => {
+            notes
+                .warn(&package.at, format!("no tag or file gives a version, so it is {FIRST_VERSION}: fetch the tags"));
+            FIRST_VERSION.to_owned()
+        }
     };
-    notes.cite(&version.at, format!("version {} stands in for a tag", version.value));
-    PRETEND_VERSION.into_iter().map(|name| (name.to_owned(), version.value.clone())).collect()
+    PRETEND_VERSION.into_iter().map(|name| (name.to_owned(), version.clone())).collect()
+}
+
+/// The lowest version of a package that satisfies the rest of the repository.
+fn least_required(package: &Package, evidence: &Evidence) -> Option<Cited<Version>> {
+    let name = &package.name.as_ref()?.value;
+    let of_packages = evidence.packages.iter().flat_map(|other| &other.requires).map(|cited| (&cited.value, &cited.at));
+    let on_it = of_packages.chain(everywhere(evidence)).filter(|(required, _)| required.name() == name);
+    on_it.filter_map(|(required, at)| Some(at.cite(floor(required)?))).max_by(|one, other| one.value.cmp(&other.value))
 }

@@ -64,6 +64,8 @@ pub fn read(tree: &Tree, evidence: &mut Evidence, syntax_counts: bool) {
     let reach = survey.reach(modules);
     code.imports = survey.imports(&reach.by_some_test);
     code.fixtures = survey.fixtures();
+    code.has_test_case = survey.tests.iter().any(|(_, scan)| scan.has_subclass);
+    code.variables = survey.variables();
     for (_, scan) in survey.tests.iter().filter(|(file, _)| files.tests.binary_search(file).is_ok()) {
         framework(scan).into_iter().for_each(|name| *code.frameworks.entry(name.to_owned()).or_default() += 1);
     }
@@ -181,6 +183,16 @@ impl<'t> Survey<'t> {
             self.tests.iter().flat_map(|(file, scan)| scan.fixtures.iter().map(move |(name, line)| (file, name, line)));
         let unknown = taken.filter(|(_, name, _)| !NAMES.builtin_fixtures.has(name) && seen.insert(name));
         unknown.map(|(file, name, line)| Source::new(*file, *line).cite(name.clone())).collect()
+    }
+
+    fn variables(&self) -> BTreeMap<String, Source> {
+        let mut variables = BTreeMap::new();
+        for (file, scan) in self.tests.iter().map(|(file, scan)| (file, scan)).chain(&self.product) {
+            for (name, line) in &scan.variables {
+                variables.entry(name.clone()).or_insert_with(|| Source::new(*file, *line));
+            }
+        }
+        variables
     }
 
     /// The module that the tests' own set-up names, or else a settings module that lies among them.

@@ -31,9 +31,13 @@ pub struct Scan {
     /// Fixtures that are taken, and marks as `mark.NAME`.
     pub fixtures: Vec<(String, u32)>,
     pub defined_fixtures: Vec<String>,
+    /// The variables that are read or set.
+    pub variables: Vec<(String, u32)>,
     /// Whether a test stands outside any class, and whether a plain `assert` is used.
     pub has_test_function: bool,
     pub has_assert: bool,
+    /// Whether a class at the top has a base.
+    pub has_subclass: bool,
     /// Whether the file is a Django settings module, and the one that it names.
     pub is_django_settings: bool,
     pub django_settings: Option<(String, u32)>,
@@ -60,7 +64,8 @@ struct Scanner<'a> {
 
 pub fn scan(source: &str, is_test: bool) -> Scan {
     let whole_lines = memchr::memrchr(b'\n', &source.as_bytes()[..source.len().min(MAX_BYTES)]);
-    let mut lexer = Lexer::new(&source[..whole_lines.filter(|_| source.len() > MAX_BYTES).unwrap_or(source.len())]);
+    let (start, rest) = source.split_at(whole_lines.filter(|_| source.len() > MAX_BYTES).unwrap_or(source.len()));
+    let mut lexer = Lexer::new(start);
     let (mut scanner, mut tokens, mut previous) = (Scanner::default(), Vec::new(), "");
     // The indentation of the outermost open block that need not run on import.
     let mut guard: Option<usize> = None;
@@ -72,12 +77,20 @@ pub fn scan(source: &str, is_test: bool) -> Scan {
             guard.get_or_insert(indent);
         }
         scanner.statement(&tokens, is_certain);
+        scanner.variables(&tokens);
         if is_test {
             scanner.test_line(&tokens, indent, is_certain);
         } else {
             scanner.product_line(&tokens, previous, is_certain);
         }
         previous = tokens[0].text;
+    }
+    // A variable may be read anywhere, and the few lines that do so are quick to find.
+    let first = memchr::memchr_iter(b'\n', start.as_bytes()).count() as u32 + 1;
+    for (line, text) in (first..).zip(rest.lines()).filter(|(_, text)| text.contains("env")) {
+        scanner.line = line;
+        Lexer::new(text).next_line(&mut tokens);
+        scanner.variables(&tokens);
     }
     let Scanner { mut scan, parametrized, .. } = scanner;
     scan.fixtures.retain(|(name, _)| !parametrized.contains(name.as_str()));
@@ -134,6 +147,15 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Names in capitals, on a line that speaks of the environment.
+    fn variables(&mut self, tokens: &[Token]) {
+        let is_access = |token: &Token| matches!(token.text, "environ" | "getenv" | "env");
+        if tokens.iter().any(is_access) {
+            let names = strings(tokens).filter(|text| names::is_identifier(text) && !text.contains(char::is_lowercase));
+            self.scan.variables.extend(names.map(|name| (name.to_owned(), self.line)));
+        }
+    }
+
     fn product_line(&mut self, tokens: &[Token<'a>], previous: &str, is_certain: bool) {
         let first = tokens[0].text;
         // A package may ship fixtures for its own tests.
@@ -164,6 +186,7 @@ impl<'a> Scanner<'a> {
         match tokens.first().map_or("", |token| token.text) {
             "def" => return self.function(tokens, indent, is_certain),
             "@" => self.decorator(tokens),
+            "class" => self.scan.has_subclass |= indent == 0 && tokens.get(2).is_some_and(|sign| sign.text == "("),
             "assert" => return self.scan.has_assert = true,
             "pytest_plugins" => strings(tokens)
                 .filter(|name| *name != "pytester")

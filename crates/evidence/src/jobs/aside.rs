@@ -11,12 +11,14 @@ pub const DOWNSTREAM: &str = "tests another project";
 pub const NIGHTLY: &str = "nightly";
 pub const ON_REQUEST: &str = "is started by hand";
 pub const RELEASE: &str = "makes a release";
+pub const OWN_SETTINGS: &str = "writes settings of its own";
 const STYLE: &str = "checks style or types";
 const UNRELEASED_PYTHON: &str = "unreleased Python";
 pub const WINDOWS: &str = "runs on Windows";
 pub const MACOS: &str = "runs on macOS";
 /// Reasons that leave a job's environment a fair one, mildest first.
-pub const MILD: [&str; 7] = [ON_REQUEST, RELEASE, STYLE, UNRELEASED_PYTHON, MAY_FAIL, NIGHTLY, PRERELEASE];
+pub const MILD: [&str; 8] =
+    [ON_REQUEST, RELEASE, STYLE, UNRELEASED_PYTHON, MAY_FAIL, NIGHTLY, PRERELEASE, OWN_SETTINGS];
 
 fn words(name: &str) -> Vec<String> {
     let name = name.to_lowercase().replace("pre-", "pre").replace("third-", "third");

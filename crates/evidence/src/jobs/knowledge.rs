@@ -19,6 +19,7 @@ pub struct Knowledge {
     pub runner_options: Patterns,
     pub ambient: Patterns,
     pub private: Patterns,
+    pub read: Patterns,
     pub testing: Patterns,
     pub chores: Vec<Label>,
     pub sidelines: Vec<Label>,

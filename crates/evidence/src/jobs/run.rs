@@ -1,6 +1,6 @@
 //! One job in the making: what its commands have installed, set and run so far.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use envbuild_model::Source;
 use envbuild_model::evidence::{Command, Install, Job};
@@ -20,6 +20,8 @@ pub struct Run<'a> {
     /// The line being read.
     pub at: Source,
     pub variables: BTreeMap<String, Variable>,
+    /// The variables that the job's own scripts have expanded.
+    pub expanded: BTreeSet<String>,
     pub place: Place,
     pub shell: Shell,
     /// Whether the job has fetched some other repository.
@@ -40,6 +42,7 @@ impl<'a> Run<'a> {
             job: Job { system: system.into(), name: printable(name), at: at.clone(), ..Job::default() },
             at,
             variables: BTreeMap::new(),
+            expanded: BTreeSet::new(),
             place: Place::default(),
             shell: Shell::default(),
             cloned: false,
@@ -166,6 +169,7 @@ impl<'a> Run<'a> {
             ..self.job.clone()
         };
         (task.variables, task.place) = (self.variables.clone(), self.place.clone());
+        task.expanded = self.expanded.iter().filter(|name| self.variables.contains_key(*name)).cloned().collect();
         (task.depth, task.may_fail) = (self.depth, self.may_fail);
         task.call(body);
         self.tasks.extend(task.finish().into_iter().filter(|job| !job.tests.is_empty()));

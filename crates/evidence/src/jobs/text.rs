@@ -1,5 +1,7 @@
 //! Text that may be known only in part, and small operations on it.
 
+use envbuild_model::evidence::Job;
+
 /// Stands for a value that only a run could tell: a secret, the output of a program.
 pub const UNKNOWN: &str = "\u{e000}";
 /// Stands for a variable that no file sets. Conditions take it as empty; a word that holds it is not trusted.
@@ -19,8 +21,12 @@ pub fn known(text: &str) -> Option<String> {
 }
 
 /// Whether the text holds no credentials, other than those of a server that the job itself starts.
-pub fn is_shareable(text: &str) -> bool {
-    let is_local = |rest: &str| rest.starts_with("localhost") || rest.starts_with("127.0.0.1");
+pub fn is_shareable(text: &str, job: &Job) -> bool {
+    let is_local = |rest: &str| {
+        let host = rest.split([':', '/']).next();
+        ["localhost", "127.0.0.1"].iter().any(|loopback| rest.starts_with(loopback))
+            || job.services.iter().any(|service| service.value.host() == host)
+    };
     crate::pip::without_credentials(text) == text || text.split('@').skip(1).all(is_local)
 }
 

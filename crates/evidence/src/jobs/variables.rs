@@ -66,11 +66,22 @@ impl Run<'_> {
     pub fn exported(&self) -> BTreeMap<String, Cited<String>> {
         let cite = |(name, variable): (&String, &Variable)| {
             let value = if name == "PYTHONPATH" { self.search_path(&variable.value) } else { variable.value.clone() };
-            let wanted = variable.exported && is_identifier(name) && !KNOWN.private.has(name);
-            (wanted && !value.is_empty() && is_resolved(&value) && is_shareable(&value))
+            let wanted = variable.exported && is_identifier(name) && !KNOWN.private.has(name) && !self.is_helper(name);
+            (wanted && !value.is_empty() && is_resolved(&value) && is_shareable(&value, &self.job))
                 .then(|| (name.clone(), variable.at.cite(value)))
         };
         self.variables.iter().filter_map(cite).collect()
+    }
+
+    /// Whether a variable only serves the job's scripts: they expand it, and nothing that the tests load is likely to.
+    fn is_helper(&self, name: &str) -> bool {
+        let code = &self.project.evidence.code;
+        let is_of_module = || {
+            let Some((prefix, _)) = name.split_once('_') else { return false };
+            let imported = code.imports.iter().filter_map(|import| import.value.module.split('.').next());
+            imported.chain(code.local_modules.iter().map(String::as_str)).any(|top| top.eq_ignore_ascii_case(prefix))
+        };
+        self.expanded.contains(name) && !code.variables.contains_key(name) && !KNOWN.read.has(name) && !is_of_module()
     }
 
     /// The entries of a search path that lie in the checkout.

@@ -91,8 +91,11 @@ impl<'t> Draft<'t> {
     }
 
     fn set_name(&mut self, name: Option<Cited<String>>) {
-        let name = name.and_then(|name| Some(name.at.cite(name.value.trim().replace(' ', "-").parse().ok()?)));
-        self.package.name = self.package.name.take().or(name);
+        let Some(name) = name.filter(|_| self.package.name.is_none()) else { return };
+        match name.value.trim().replace(' ', "-").parse() {
+            Ok(valid) => self.package.name = Some(name.at.cite(valid)),
+            Err(_) => self.tree.warn(name.at, format!("`{}` is not the name of a distribution", name.value)),
+        }
     }
 
     fn set_version(&mut self, version: Option<Cited<String>>) {

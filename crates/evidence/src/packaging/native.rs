@@ -28,6 +28,9 @@ impl Draft<'_> {
             self.compiles(language.value, &language.at);
         }
         let tree = self.tree;
+        let bazel = ["BUILD", "BUILD.bazel"].map(|name| self.file(name)).into_iter().find(|file| tree.has(file));
+        let has_sources = |_: &String| tree.under(&self.package.dir).iter().any(|file| file.ends_with(".cc"));
+        self.package.bazel = bazel.filter(has_sources).map(|file| Source::new(file, 1));
         let may_compile = self.may_compile || !self.package.native.is_empty();
         if !may_compile && !tree.has(&self.file("setup.py")) {
             return;

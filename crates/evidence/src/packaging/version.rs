@@ -4,7 +4,7 @@ use envbuild_model::{Cited, Source};
 
 use super::{Draft, module_in};
 use crate::names::NAMES;
-use crate::tag;
+use crate::{path, tag};
 
 const VARIABLES: [&str; 3] = ["__version__", "VERSION", "version"];
 const MODULES: [&str; 6] = ["", "._version", ".version", ".__version__", ".__about__", ".release"];
@@ -18,7 +18,7 @@ impl Draft<'_> {
         }
         let package = &self.package;
         let version = if package.version_from_git {
-            NAMES.changelogs.split_whitespace().find_map(|name| self.version_in_changelog(&self.file(name)))
+            self.changelogs().into_iter().find_map(|file| self.version_in_changelog(file))
         } else {
             let home = package.import_roots.first().zip(package.modules.first());
             let files =
@@ -61,6 +61,23 @@ impl Draft<'_> {
     pub(super) fn version_in_text(&self, relative: &str) -> Option<Cited<String>> {
         let file = self.resolve(relative.trim())?;
         Some(Source::new(&file, 1).cite(self.tree.text(&file)?))
+    }
+
+    /// The files that list releases, at the top of the package and then among its documents.
+    fn changelogs(&self) -> Vec<&String> {
+        let is_changelog = |file: &&String| {
+            let name = path::name(file);
+            let (stem, kind) = name.split_once('.').unwrap_or((name, "txt"));
+            ["md", "rst", "txt"].contains(&kind) && NAMES.changelogs.has(&stem.to_lowercase())
+        };
+        let is_near = |file: &&String| {
+            let inner = path::within(file, &self.package.dir).unwrap_or_default();
+            !inner.contains('/') || inner.starts_with("doc") && inner.matches('/').count() <= 2
+        };
+        let mut files: Vec<_> =
+            self.tree.under(&self.package.dir).iter().filter(is_near).filter(is_changelog).collect();
+        files.sort_by_key(|file| path::folders(file).count());
+        files
     }
 
     fn version_in_changelog(&self, file: &str) -> Option<Cited<String>> {

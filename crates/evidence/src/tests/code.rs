@@ -130,3 +130,12 @@ fn scripts_frameworks_and_django_settings() {
     let sample = evidence("//- tests/apps/site/base/settings.py\nINSTALLED_APPS = []");
     assert!(sample.test_config.django_settings.is_none());
 }
+
+#[test]
+fn a_variable_is_found_at_the_end_of_a_long_file() {
+    let found = evidence(&format!("//- test_a.py\n{}mode = os.getenv('MODE', 'fast')", "a = 1\n".repeat(20_000)));
+    assert_eq!(
+        Vec::from_iter(found.code.variables.iter().map(|(name, at)| format!("{name} {at}"))),
+        ["MODE test_a.py:20001"]
+    );
+}

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use envbuild_model::Name;
+use chrono::NaiveDate;
 use envbuild_model::plan::ServiceKind;
+use envbuild_model::{Date, Name};
 use serde::Deserialize;
 
 use super::{Words, covers};
@@ -21,6 +22,7 @@ struct Table {
 struct Parts {
     debian: Vec<String>,
     distributions: Vec<String>,
+    since: Option<NaiveDate>,
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| super::load(include_str!("../../data/debian.toml")));
@@ -48,6 +50,11 @@ pub fn service_distributions(service: ServiceKind) -> Vec<Name> {
         .flat_map(|parts| &parts.distributions)
         .map(|name| Name::new(name))
         .collect()
+}
+
+/// Whether those distributions had been released on the date.
+pub(crate) fn service_is_released(service: ServiceKind, as_of: Date) -> bool {
+    TABLE.services.get(&service).and_then(|parts| parts.since).is_none_or(|day| super::midnight(day) <= as_of)
 }
 
 #[cfg(test)]

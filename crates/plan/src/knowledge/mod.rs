@@ -5,6 +5,7 @@ mod imports;
 mod plugins;
 mod python;
 
+pub(crate) use debian::service_is_released;
 pub use debian::{debian_name, debian_packages, service_distributions};
 pub use imports::distribution_for;
 pub(crate) use imports::is_distribution;

@@ -39,7 +39,7 @@ mod tests {
     fn releases_are_in_order_and_only_some_can_be_built() {
         assert!(pythons().is_sorted());
         assert_eq!(released(Minor(3, 7)).unwrap().date_naive().to_string(), "2018-06-27");
-        assert!([Minor(2, 7), Minor(3, 4), Minor(3, 14)].into_iter().all(can_build));
+        assert!([Minor(2, 7), Minor(3, 4), Minor(3, 15)].into_iter().all(can_build));
         assert!(![Minor(2, 6), Minor(2, 8), Minor(3, 3), Minor(4, 0)].into_iter().any(can_build));
     }
 }

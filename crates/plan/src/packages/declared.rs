@@ -130,7 +130,7 @@ fn fits(name: &str, python: Minor) -> bool {
 }
 
 /// Every requirement that the repository states anywhere.
-pub(super) fn everywhere(evidence: &Evidence) -> impl Iterator<Item = (&Requirement, &Source)> {
+pub(crate) fn everywhere(evidence: &Evidence) -> impl Iterator<Item = (&Requirement, &Source)> {
     let sets = evidence.packages.iter().flat_map(|package| package.extras.values().chain(package.groups.values()));
     let installs = evidence.requirement_files.values().map(|file| &file.installs);
     let installs = installs.chain(evidence.jobs.iter().map(|job| &job.installs)).flatten();

@@ -3,11 +3,15 @@
 use envbuild_model::evidence::{Install, Package};
 use envbuild_model::{Cited, Name, Origin, Requirement, Source};
 
-use super::Wanted;
 use super::ranges::{compatible, public};
 use super::table::{Purpose, TABLE, purpose};
+use super::wanted::MOST_RANGES;
+use super::{Wanted, siblings};
 use crate::knowledge::debian_name;
 use crate::notes::Notes;
+
+/// How far extras and packages may lead to further ones.
+const MAX_DEPTH: usize = 64;
 
 impl<'a> Wanted<'a> {
     pub fn install(&mut self, installs: &[Cited<Install>], notes: &mut Notes) {
@@ -82,6 +86,14 @@ impl<'a> Wanted<'a> {
 
     pub fn add_project(&mut self, place: usize, extras: &[Name], notes: &mut Notes) {
         let package = &self.context.evidence.packages[place];
+        if siblings::obstacle(self.context.evidence, place).is_some() {
+            let release = package.name.iter().map(|name| name.at.cite(Requirement::named(&name.value)));
+            return release.for_each(|release| self.require(&release, notes));
+        }
+        if self.depth >= MAX_DEPTH {
+            return notes.warn(&package.at, format!("extras that nest over {MAX_DEPTH} deep are not followed"));
+        }
+        self.depth += 1;
         self.projects.entry(place).or_default();
         if self.taken.insert(format!("project {place}")) {
             self.add_declared(&package.requires, package.buildable, notes);
@@ -97,6 +109,7 @@ impl<'a> Wanted<'a> {
             }
             self.add_declared(members, by_metadata, notes);
         }
+        self.depth -= 1;
     }
 
     /// Metadata gives an extra whole. One that holds tooling, or leads to other extras that may, is taken apart
@@ -151,6 +164,9 @@ impl<'a> Wanted<'a> {
             let limit = Requirement::new(requirement.name(), &[], public(requirement).specifiers());
             // Of two limits that exclude each other the later wins.
             let known = self.constraints.entry(limit.name().clone()).or_default();
+            if known.len() >= MOST_RANGES {
+                return;
+            }
             known.retain(|old| old.value != limit && compatible(&old.value, &limit));
             known.push(at.cite(limit).into());
         }

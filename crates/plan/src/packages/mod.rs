@@ -5,6 +5,7 @@ mod declared;
 mod implied;
 mod install;
 mod ranges;
+mod siblings;
 mod table;
 mod wanted;
 
@@ -14,11 +15,12 @@ use envbuild_model::evidence::{CommittedLock, Evidence, Job};
 use envbuild_model::plan::{Runner, Service, TestCommand};
 use envbuild_model::{Name, Origin, Reasoned, Requirement, Source};
 
-pub(crate) use self::ranges::cap;
+pub(crate) use self::declared::everywhere;
+pub(crate) use self::ranges::{cap, floor};
 pub(crate) use self::table::{TABLE, is_variant};
 pub(crate) use self::wanted::Wanted;
 use crate::Context;
-use crate::knowledge::{debian_packages, runner_distribution, service_distributions};
+use crate::knowledge::{debian_packages, runner_distribution, service_distributions, service_is_released};
 use crate::notes::{Notes, list};
 use crate::suite::Layout;
 
@@ -37,6 +39,7 @@ pub(crate) fn gather<'a>(
     if !evidence.packages.is_empty() {
         wanted.add_project(0, &[], notes);
     }
+    siblings::explain(evidence, notes);
     let runner = runner_distribution(tests.value.runner);
     let before = wanted.requirements().count();
     if let Some(job) = job {
@@ -67,7 +70,8 @@ pub(crate) fn gather<'a>(
     for service in services {
         let origin = Origin::Default(format!("the {} service", crate::render::service_name(service.kind)));
         debian_packages(service.kind).into_iter().for_each(|package| wanted.add_system(package, origin.clone()));
-        for name in service_distributions(service.kind) {
+        let is_released = service_is_released(service.kind, context.as_of);
+        for name in service_distributions(service.kind).into_iter().filter(|_| is_released) {
             wanted.want(&Requirement::named(&name), origin.clone(), notes);
         }
     }

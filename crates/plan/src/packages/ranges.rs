@@ -17,6 +17,12 @@ pub(crate) fn cap(requirement: &Requirement) -> Option<Version> {
     caps.iter().filter_map(|text| text.parse().ok()).min()
 }
 
+/// The lowest version that a requirement names and accepts.
+pub(crate) fn floor(requirement: &Requirement) -> Option<Version> {
+    let floors = mentioned(requirement, |clause| [">=", "==", "~="].iter().any(|sign| clause.starts_with(sign)));
+    floors.iter().filter_map(|text| text.parse().ok()).max()
+}
+
 /// Whether some version could satisfy both. Two ranges that meet do so at, or just above, a version that one mentions.
 pub(super) fn compatible(one: &Requirement, other: &Requirement) -> bool {
     if one.url().is_some() || other.url().is_some() {

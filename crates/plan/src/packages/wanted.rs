@@ -6,11 +6,14 @@ use envbuild_model::evidence::Package;
 use envbuild_model::plan::{Packages, Want};
 use envbuild_model::{Cited, Name, Origin, Reasoned, Requirement};
 
-use super::INSTALLERS;
 use super::ranges::{compatible, public};
 use super::table::TABLE;
+use super::{INSTALLERS, siblings};
 use crate::Context;
 use crate::notes::Notes;
+
+/// How many ranges are kept for one distribution, since each is compared with every other.
+pub(super) const MOST_RANGES: usize = 16;
 
 pub(crate) struct Wanted<'a> {
     pub context: Context<'a>,
@@ -25,6 +28,8 @@ pub(crate) struct Wanted<'a> {
     pub(super) tooling: Vec<Cited<Requirement>>,
     /// Files, extras and groups already taken, since they may refer to each other.
     pub(super) taken: BTreeSet<String>,
+    /// How many extras lead to the one being taken.
+    pub(super) depth: usize,
     wants: Vec<Want>,
     /// Whatever is wanted or comes through metadata, with its places in `wants`.
     names: BTreeMap<Name, Vec<usize>>,
@@ -41,15 +46,17 @@ impl<'a> Wanted<'a> {
             through_metadata: Vec::new(),
             tooling: Vec::new(),
             taken: BTreeSet::new(),
+            depth: 0,
             wants: Vec::new(),
             names: BTreeMap::new(),
         }
     }
 
-    /// The place of the checkout's package of that name.
+    /// The place of the checkout's package of that name, unless a release stands in for it.
     pub(super) fn own(&self, name: &Name) -> Option<usize> {
         let named = |package: &Package| package.name.as_ref().is_some_and(|own| own.value == *name);
-        self.context.evidence.packages.iter().position(named)
+        let evidence = self.context.evidence;
+        evidence.packages.iter().position(named).filter(|&place| siblings::obstacle(evidence, place).is_none())
     }
 
     pub fn requirements(&self) -> impl Iterator<Item = &Requirement> {
@@ -89,6 +96,14 @@ impl<'a> Wanted<'a> {
         let places = self.names.entry(requirement.name().clone()).or_default();
         let says_nothing_new = |old: &Requirement| *old == requirement || requirement == Requirement::named(old.name());
         if places.iter().any(|&place| says_nothing_new(&self.wants[place].requirement)) {
+            return;
+        }
+        if places.len() >= MOST_RANGES {
+            if let Origin::File(at) = &origin
+                && self.taken.insert(format!("ranges {}", requirement.name()))
+            {
+                notes.warn(at, format!("only the first {MOST_RANGES} ranges of {} count", requirement.name()));
+            }
             return;
         }
         for &place in places.iter() {

@@ -2,10 +2,10 @@
 
 use envbuild_model::plan::{Runner, TestCommand};
 
-use super::Layout;
 use super::command::Parsed;
 use super::path::{join, relative};
 use super::table::{Grammar, grammar};
+use super::{Layout, is_stray};
 use crate::knowledge::plugin_for_option;
 
 pub(super) fn sort(layout: &Layout, mut command: TestCommand, arguments: &[&str]) -> Parsed {
@@ -43,9 +43,21 @@ pub(super) fn sort(layout: &Layout, mut command: TestCommand, arguments: &[&str]
             let named = ["-s", "-p", "-t"].into_iter().zip(rest);
             command.options.extend(named.flat_map(|(option, value)| [option.to_owned(), (*value).to_owned()]));
         }
-        targets => command.targets = targets.iter().flat_map(|target| resolve(layout, &command, target)).collect(),
+        targets => {
+            command.targets = targets.iter().flat_map(|target| resolve(layout, &command, target)).collect();
+            // Notebooks or benchmarks, say. What is left of the command only looks as if it ran everything.
+            picked |= command.targets.is_empty()
+                && targets.iter().any(|target| is_stray(&format!("{target}/")) || target.ends_with(".ipynb"));
+        }
     }
     Parsed { command, picked }
+}
+
+pub(super) fn swaps(command: &TestCommand) -> bool {
+    let grammar = grammar(command.runner);
+    command.options.iter().map(|word| name_and_value(grammar, word)).any(|(name, value)| {
+        ["--ds", "--dc", "--settings", "--reactor"].contains(&name) || value.is_some() && !grammar.valued.has(name)
+    })
 }
 
 /// `--name=value` and `-kvalue` in two.
@@ -86,6 +98,7 @@ fn picks(runner: Runner, name: &str, value: &str) -> bool {
         (Runner::Pytest, "-m" | "-k") => {
             !value.trim_start_matches(['(', ' ']).starts_with("not") && !value.starts_with('-')
         }
+        (Runner::Pytest, "--nbval" | "--nbval-lax" | "--nbmake" | "--benchmark-only" | "--codspeed") => true,
         (Runner::Nose, "-a" | "--attr" | "-A" | "--eval-attr") => !value.starts_with('!') && !value.starts_with("not"),
         (Runner::Unittest | Runner::Django, "-k") => true,
         _ => false,

@@ -76,6 +76,12 @@ fn scripts(layout: &Layout) -> impl Iterator<Item = Reasoned<TestCommand>> {
     })
 }
 
+/// unittest finds nothing in files that are all written for pytest.
+pub(super) fn suits_unittest(layout: &Layout) -> bool {
+    let frameworks = &layout.evidence.code.frameworks;
+    written_for(layout, "pytest") == 0 || frameworks.len() > 1 || layout.evidence.code.has_test_case
+}
+
 fn is_manage_py(command: &TestCommand) -> bool {
     command.program.first().is_some_and(|program| program.ends_with("manage.py"))
 }

@@ -53,6 +53,11 @@ pub(crate) fn runs_whole(layout: &Layout, job: &Job) -> bool {
     !unpicked.is_empty() && layout.is_whole(unpicked.into_iter().map(|parsed| &parsed.value.command))
 }
 
+/// Whether each of a job's commands gives a value to an option that is the project's own, or names settings.
+pub(crate) fn swaps(layout: &Layout, job: &Job) -> bool {
+    commands(layout, job).iter().all(|parsed| arguments::swaps(&parsed.value.command))
+}
+
 fn commands(layout: &Layout, job: &Job) -> Vec<Cited<Parsed>> {
     job.tests.iter().filter_map(|test| Some(test.at.cite(parse(layout, &test.value)?))).collect()
 }
@@ -65,7 +70,7 @@ fn of_job(layout: &Layout, job: &Job, notes: &mut Notes) -> Option<Reasoned<Test
             let path = join(&command.dir, path);
             layout.evidence.code.test_scripts.contains(&path) || layout.suite == [path.as_str()]
         }
-        _ => true,
+        _ => command.runner != Runner::Unittest || guess::suits_unittest(layout),
     };
     let merit = |Parsed { command, picked }: &Parsed| {
         (layout.is_whole([command]), command.runner != Runner::Script, !picked, Reverse(command.options.len()))

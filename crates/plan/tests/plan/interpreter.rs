@@ -95,3 +95,9 @@ fn versions_that_cannot_be_built_stay_in_the_bracket_only() {
     assert_eq!(texts(python.bracket), ["2.6", "2.7", "3.3"]);
     assert_eq!(python.chosen, Minor(2, 7));
 }
+
+#[test]
+fn a_version_that_was_tested_beats_one_that_was_not_yet_released() {
+    let travis = "//- .travis.yml\npython: [2.7, 3.3, 3.4]\nscript: nosetests\n//- test_a.py";
+    assert_eq!(plan("2013-06-01", travis).python.chosen.to_string(), "2.7");
+}

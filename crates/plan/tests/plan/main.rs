@@ -1,7 +1,9 @@
 //! Plans of small inline repositories, read by the real evidence readers.
 
+mod fuzz;
 mod installs;
 mod interpreter;
+mod jobs;
 mod projects;
 mod runner;
 

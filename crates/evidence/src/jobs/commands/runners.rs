@@ -6,7 +6,7 @@ use envbuild_model::evidence::Command;
 use crate::jobs::aside;
 use crate::jobs::knowledge::KNOWN;
 use crate::jobs::run::{Run, Status};
-use crate::jobs::text::{UNKNOWN, is_resolved, is_shareable};
+use crate::jobs::text::{UNKNOWN, is_identifier, is_resolved, is_shareable};
 use crate::path;
 
 impl Run<'_> {
@@ -83,7 +83,10 @@ impl Run<'_> {
             |option: &str| KNOWN.runner_options.has(option) || (option == "-s" && runner.contains(&"unittest"));
         let mut previous = "";
         for word in args {
-            if let Some(word) = self.relocated(word, dir.as_deref()) {
+            let settings = word.strip_prefix("--settings=").or((previous == "--settings").then_some(word));
+            let is_written = settings.is_some_and(|module| self.lacks_module(module, runner));
+            self.set_aside(is_written.then_some(aside::OWN_SETTINGS));
+            if let Some(word) = self.relocated(word, dir.as_deref()).filter(|_| !is_written) {
                 argv.push(word);
             } else if takes_value(previous) && !word.starts_with('-') {
                 argv.pop();
@@ -94,11 +97,23 @@ impl Run<'_> {
         Some(true)
     }
 
+    /// Whether a top-level module lies in none of the folders that a runner would look in, so that the job made it.
+    fn lacks_module(&self, module: &str, runner: &[&str]) -> bool {
+        let beside_script = runner.last().map_or("", |script| path::parent(script));
+        let search_path = self.value("PYTHONPATH").unwrap_or_default();
+        let mut dirs = ["", "src", beside_script].into_iter().chain(search_path.split(':'));
+        let holds = |dir: &str| {
+            let files = [format!("{module}.py"), format!("{module}/__init__.py")];
+            files.iter().any(|file| self.file(&path::child(dir, file)).is_some())
+        };
+        is_identifier(module) && !dirs.any(holds)
+    }
+
     /// A word as it must read when the command runs in `dir`, or at the root for want of the job's scratch folder.
     /// `None` for one that is unresolved, or names a place on the CI machine.
     fn relocated(&self, word: &str, dir: Option<&str>) -> Option<String> {
         let (option, value) = word.split_at(word.find('=').filter(|_| word.starts_with("--")).map_or(0, |at| at + 1));
-        if word.is_empty() || !is_resolved(word) || !is_shareable(word) {
+        if word.is_empty() || !is_resolved(word) || !is_shareable(word, &self.job) {
             return None;
         }
         if !(value.starts_with(['/', '~']) || (dir.is_none() && value.starts_with(".."))) {

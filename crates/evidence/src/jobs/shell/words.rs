@@ -30,6 +30,11 @@ impl Run<'_> {
     pub(super) fn fields(&mut self, words: &[Word]) -> Vec<String> {
         let mut fields = Vec::new();
         for word in words {
+            if is_all_arguments(word) {
+                fields
+                    .extend(self.shell.arguments.iter().skip(1).take(MAX_WORDS.saturating_sub(fields.len())).cloned());
+                continue;
+            }
             let mut current: Option<String> = None;
             for part in word {
                 let text = self.part(part);
@@ -82,6 +87,10 @@ impl Run<'_> {
 
     fn parameter(&mut self, name: &str, operator: &str, operands: &[Word]) -> String {
         let raw = self.lookup(name);
+        // `A=${A:-1}` gives a default, and makes no use of the value.
+        if !operator.ends_with(['-', '=']) && self.variables.contains_key(name) {
+            self.expanded.insert(name.into());
+        }
         if operator.is_empty() || operator.ends_with('?') {
             return raw;
         }
@@ -108,6 +117,13 @@ impl Run<'_> {
             _ => UNKNOWN.into(),
         }
     }
+}
+
+/// Whether a word is `"$@"`, which passes each argument on whole.
+fn is_all_arguments(word: &[Part]) -> bool {
+    let [Part::Quoted(parts)] = word else { return false };
+    let mut parts = parts.iter().filter(|part| !matches!(part, Part::Text(text) if text.is_empty()));
+    matches!((parts.next(), parts.next()), (Some(Part::Variable { name, operator, .. }), None) if name == "@" && operator.is_empty())
 }
 
 /// Whether a part is several words even in quotes, as `"$@"` and `"${array[@]}"` are.

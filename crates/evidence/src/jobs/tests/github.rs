@@ -112,7 +112,7 @@ fn containers_services_and_an_environment_from_an_earlier_job() {
     ];
     assert_eq!(summaries(SYSTEM, fixture), expected);
     let job = &jobs(fixture)[1];
-    let (port, password, databases) = (Some(5433), Some("pw".into()), vec!["app".into()]);
-    assert_eq!(job.services[0].value, Service { port, password, databases, ..ServiceKind::Postgres.into() });
+    let (host, password, databases) = (Some("db".into()), Some("pw".into()), vec!["app".into()]);
+    assert_eq!(job.services[0].value, Service { host, password, databases, ..ServiceKind::Postgres.into() });
     assert_eq!(variables(job), ["MODE=fast"]);
 }
