@@ -115,3 +115,20 @@ fn the_kubernetes_job_is_indexed_and_holds_no_secret() {
     secret.refused(2, "credentials");
     assert!(!secret.stderr.contains("secret"));
 }
+
+#[test]
+fn checks_resume_and_offline_asks_no_registry() {
+    // Nothing answers here, so a request would end in another error.
+    let registry = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (project, image) = (Project::greeter(), format!("docker://{}/a:1", registry.local_addr().unwrap()));
+    let desk = Desk::new(&[json!({"repo": project.path(), "base_commit": "HEAD", "image": image})]);
+    let run = |words: &str| desk.run(&Envbuild::sandbox(), &format!("{words} --offline --json"));
+    run(&format!("mine {image} --out key.json")).refused(3, "only a registry has");
+    let check = || run("check rows.jsonl --out out.jsonl --row-timeout 60").json()["rows"][0].clone();
+    assert!(check()["reason"].as_str().unwrap().starts_with("only a registry has"));
+
+    let mut line = desk.lines("out.jsonl").remove(0);
+    (line["status"], line["reason"]) = (json!("failed"), json!("kept"));
+    fs::write(desk.path("out.jsonl"), format!("{line}\n")).unwrap();
+    assert_eq!(check(), json!({"instance_id": "row 1", "status": "failed", "reason": "kept"}));
+}

@@ -244,3 +244,12 @@ fn a_home_environment_is_audited_by_behaviour() {
     assert_eq!(differing, ["  skipped → skipped  | passed → passed     tests/test_add.py::test_extra"]);
     assert_eq!(compared.code, 1);
 }
+
+#[test]
+fn an_endless_row_ends_at_its_time_limit() {
+    let bench = Bench::new(Envbuild::sandbox(), BASE);
+    let endless = json!({"patch": bench.diff("//- sums.py\nimport time\ntime.sleep(600)\n")});
+    let (ran, lines) = bench.gate("out", &[bench.row("endless", endless)], &["--row-timeout", "10"]);
+    assert_causes(&lines, &[("endless", Some("a limit was reached"))]);
+    assert_eq!(ran.code, 1);
+}

@@ -41,6 +41,11 @@ impl Engine {
     pub fn within(&self, seconds: Option<u64>) -> Self {
         Self { deadline: seconds.map(|seconds| Deadline { start: Instant::now(), seconds }), ..self.clone() }
     }
+
+    /// An error once that time has passed, since what was observed until then may have been cut short.
+    pub fn in_time(&self) -> Result<()> {
+        self.deadline.map_or(Ok(()), Deadline::check)
+    }
 }
 
 /// Whether an error says that the time given to [`Engine::within`] ran out.

@@ -5,13 +5,12 @@ use std::fs;
 use std::path::Path;
 
 use envbuild_model::repair::Repair;
-use envbuild_model::{Context, Result, VERSION, check_format, key_of};
+use envbuild_model::{Context, Result, VERSION, key_of, parse_stored};
 use envbuild_store::{Store, write_atomically};
 use serde::{Deserialize, Serialize};
 
 use crate::Task;
 
-const FORMAT: u32 = 1;
 /// How many entries are tried for one commit.
 const MOST_SUGGESTIONS: usize = 2;
 
@@ -28,20 +27,26 @@ struct Entry {
 /// The ledger as it stood at one moment. What is written later does not change it.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ledger {
+    #[serde(default)]
+    format: u32,
     /// By repository, then in the order of their commits' hashes.
     entries: BTreeMap<String, Vec<Entry>>,
 }
 
 impl Ledger {
+    /// Of an entry, and of a snapshot.
+    pub const FORMAT: u32 = 1;
+
     /// Every repository's entries, for a batch.
     pub fn freeze(store: &Store) -> Result<Self> {
         let names = sorted_names(&store.area("ledger")?);
         let read = |identity: String| Ok((identity.clone(), entries(store, &identity)?));
-        Ok(Self { entries: names.into_iter().map(read).collect::<Result<_>>()? })
+        Ok(Self { format: Self::FORMAT, entries: names.into_iter().map(read).collect::<Result<_>>()? })
     }
 
     pub(crate) fn of(task: &Task) -> Result<Self> {
-        Ok(Self { entries: [(task.identity.to_owned(), entries(&task.engine.store, task.identity)?)].into() })
+        let entries = [(task.identity.to_owned(), entries(&task.engine.store, task.identity)?)].into();
+        Ok(Self { format: Self::FORMAT, entries })
     }
 
     /// A name for what this commit can see of the ledger, unless that is nothing.
@@ -66,7 +71,7 @@ impl Ledger {
         let commit = task.commit.to_string();
         let path = task.engine.store.area(&format!("ledger/{}", task.identity))?.join(format!("{commit}.json"));
         let entry =
-            Entry { format: FORMAT, envbuild: VERSION.to_owned(), commit, signature, repairs: repairs.to_vec() };
+            Entry { format: Self::FORMAT, envbuild: VERSION.to_owned(), commit, signature, repairs: repairs.to_vec() };
         write_atomically(&path, serde_json::to_vec_pretty(&entry).doing(|| "write the ledger")?)
     }
 
@@ -82,8 +87,7 @@ fn entries(store: &Store, identity: &str) -> Result<Vec<Entry>> {
     let read = |name: &String| {
         let path = folder.join(name);
         let (doing, hint) = (|| format!("read {}", path.display()), "remove that file, or pass `--no-ledger`");
-        let entry: Entry = serde_json::from_slice(&fs::read(&path).doing(doing)?).given(doing, hint)?;
-        check_format(&path.display().to_string(), entry.format, FORMAT).map(|()| entry)
+        parse_stored(&path.display().to_string(), &fs::read(&path).doing(doing)?, Ledger::FORMAT)?.given(doing, hint)
     };
     sorted_names(&folder).iter().map(read).collect()
 }

@@ -97,7 +97,7 @@ impl Engine {
 
     pub fn executor(&self) -> Result<&Executor> {
         envbuild_runtime::unless_interrupted()?;
-        self.deadline.map_or(Ok(()), Deadline::check)?;
+        self.in_time()?;
         if let Some(executor) = self.executor.get() {
             return Ok(executor);
         }

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use envbuild_model::lock::Lock;
 use envbuild_model::record::Record;
 use envbuild_model::text::decode;
-use envbuild_model::{Context, Error, Result, check_format};
+use envbuild_model::{Context, Error, Result, parse_stored};
 use envbuild_store::{Store, parallel, write_atomically};
-use serde::Deserialize;
 
 use crate::ledger::sorted_names;
 
@@ -61,16 +60,10 @@ impl<'a> Records<'a> {
     }
 
     pub(crate) fn numbered(&self, id: &str, number: usize) -> Result<Record> {
-        #[derive(Deserialize)]
-        struct Head {
-            format: u32,
-        }
         let path = self.folder(id).join(format!("{number}.json"));
         let doing = || format!("read the record {}", path.display());
         let json = fs::read(&path).doing(doing)?;
-        let head: Head = serde_json::from_slice(&json).doing(doing)?;
-        check_format(&format!("the record {id}"), head.format, Record::FORMAT)?;
-        serde_json::from_slice(&json).doing(doing)
+        parse_stored(&format!("the record {id}"), &json, Record::FORMAT)?.doing(doing)
     }
 
     pub fn lock_text(&self, record: &Record) -> Result<String> {

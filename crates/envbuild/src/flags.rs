@@ -6,11 +6,13 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use envbuild_checkout::Access;
-use envbuild_engine::{Choices, Engine, Request, Settings, SpecFolder};
+use envbuild_engine::{Choices, Engine, Ledger, Request, Settings, SpecFolder};
 use envbuild_model::record::{Backend, Depth};
 use envbuild_model::{Date, Minor, Result};
 use envbuild_runtime::Limits;
 use envbuild_store::Store;
+
+use crate::rows::Row;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Global options")]
@@ -117,6 +119,28 @@ impl Building {
     pub fn request<'a>(&self, repo: &'a str, revision: &'a str) -> Request<'a> {
         let (choices, no_ledger, fresh) = (self.planning.choices(), self.no_ledger, self.fresh);
         Request { choices, depth: self.probe, no_ledger, fresh, ..Request::new(repo, revision) }
+    }
+
+    /// The request for a row's environment. `--as-of` and `--spec-version` override the row's own.
+    pub fn for_row<'a>(&self, row: &'a Row, ledger: Option<&'a Ledger>) -> Request<'a> {
+        let mut request = self.request(&row.repo, &row.base_commit);
+        request.choices.as_of = request.choices.as_of.or(row.as_of);
+        request.choices.version = request.choices.version.take().or_else(|| row.version.clone());
+        Request { instance_id: row.instance_id.as_deref(), ledger, ..request }
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct RowTimeout {
+    /// The most that one row may take, with all its repairs and test runs
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    row_timeout: Option<u64>,
+}
+
+impl RowTimeout {
+    /// The engine for a row that starts now.
+    pub fn start(&self, engine: &Engine) -> Engine {
+        engine.within(self.row_timeout)
     }
 }
 

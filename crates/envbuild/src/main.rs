@@ -2,6 +2,7 @@
 
 mod batch;
 mod commands;
+mod files;
 mod flags;
 mod interrupt;
 mod output;

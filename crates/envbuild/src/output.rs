@@ -2,11 +2,21 @@
 
 use std::io::{ErrorKind, Write};
 
+use envbuild_model::record::Status;
 use envbuild_model::{Context, Error, Fault, Result};
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::json;
 
 use crate::flags::Global;
+
+/// What a command came to that ended in an error.
+#[derive(Serialize, JsonSchema)]
+pub struct Stop<'a> {
+    status: Status,
+    reason: &'a str,
+    /// The next step.
+    hint: Option<&'a str>,
+}
 
 /// Prints `value` as JSON under `--json`, and else as `text` renders it.
 pub fn print<T: Serialize + ?Sized>(global: &Global, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
@@ -29,8 +39,8 @@ pub fn say(line: &str) {
 pub fn fail(global: &Global, error: &Error) -> u8 {
     say(&format!("error: {error}"));
     if global.json && error.fault != Fault::Input {
-        let status = if error.fault == Fault::Build { "failed" } else { "error" };
-        let _ = print(global, &json!({"status": status, "reason": error.cause, "hint": error.hint}), |_| String::new());
+        let status = if error.fault == Fault::Build { Status::Failed } else { Status::Error };
+        let _ = print(global, &Stop { status, reason: &error.cause, hint: error.hint.as_deref() }, |_| String::new());
     }
     error.exit_code()
 }

@@ -1,7 +1,8 @@
 //! The admission manifest: by digest, the images that passed the gate.
 
-use envbuild_model::{Context, Result, check_format};
+use envbuild_model::{Context, Result, parse_stored};
 use envbuild_store::parallel;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::image::registry::served;
@@ -9,7 +10,7 @@ use crate::{ImageName, Sentinel};
 
 const REQUESTS_AT_ONCE: usize = 4;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Admission {
     pub format: u32,
     pub images: Vec<Admitted>,
@@ -18,7 +19,7 @@ pub struct Admission {
     pub refused: Vec<Refused>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Admitted {
     /// `REPOSITORY@DIGEST`.
     pub image: String,
@@ -27,7 +28,7 @@ pub struct Admitted {
     pub lock: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Refused {
     pub instance_id: String,
     pub reason: String,
@@ -46,8 +47,7 @@ impl Admission {
 
     pub fn from_text(text: &str, path: &str) -> Result<Self> {
         let (doing, hint) = (|| format!("read the manifest {path}"), "write it with `envbuild admit`");
-        let admission: Self = serde_json::from_str(text).given(doing, hint)?;
-        check_format(&format!("the manifest {path}"), admission.format, Self::FORMAT).map(|()| admission)
+        parse_stored(&format!("the manifest {path}"), text.as_bytes(), Self::FORMAT)?.given(doing, hint)
     }
 
     /// Looks for each instance that passed under its official name in `namespace`.

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use chrono::{SubsecRound, Utc};
 use envbuild_model::text::decode;
-use envbuild_model::{Context, Date, Error, Fault, Result, check_format, key_of};
+use envbuild_model::{Context, Date, Error, Fault, Result, key_of, parse_stored};
 use envbuild_store::parallel;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,10 +58,8 @@ impl Snapshot {
     pub fn read(path: &Path) -> Result<Self> {
         let what = format!("the snapshot {}", path.display());
         let (doing, hint) = (|| format!("read {what}"), "give a file that `envbuild snapshot` wrote");
-        let document: serde_json::Value =
-            serde_json::from_str(&decode(&fs::read(path).given(doing, hint)?)).given(doing, hint)?;
-        check_format(&what, u32::deserialize(&document["format"]).unwrap_or(0), Self::FORMAT)?;
-        Self::deserialize(document).given(doing, hint)
+        let text = decode(&fs::read(path).given(doing, hint)?);
+        parse_stored(&what, text.as_bytes(), Self::FORMAT)?.given(doing, hint)
     }
 
     /// What a report calls this snapshot. It follows from the digests alone.

@@ -17,7 +17,7 @@ pub mod text;
 pub use cited::{Cited, Origin, Reasoned, Source};
 pub use digest::{key_of, sha256};
 pub use error::{Context, Error, Fault, Result};
-pub use format::check_format;
+pub use format::{check_format, parse_stored};
 pub use minor::Minor;
 pub use pep::{Name, Requirement, Specifiers, Version};
 

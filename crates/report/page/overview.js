@@ -22,7 +22,8 @@ function score(score) {
   const share = (part, whole) => [rate(part, whole), muted(` ${count(part)}/${count(whole)}`)];
   const kinds = [["With a spec", score.with_spec], ["From evidence", score.from_evidence], ["Replayed (no score)", score.replayed]];
   const rows = kinds.filter(([, totals]) => totals.rows > 0).map(([name, totals]) => [
-    name, share(totals.agree, totals.rows), share(totals.python_matches, totals.rows),
+    name, share(totals.agree, totals.rows),
+    totals.python_named > 0 ? share(totals.python_matches, totals.python_named) : muted("no key names one"),
     share(totals.from_pip.exact, totals.from_pip.total), share(totals.from_conda.exact, totals.from_conda.total),
     count(totals.date_from_key),
   ]);

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::HINT;
 
-/// A record names only its release of envbuild. An audit names its data set and its snapshot too.
+/// A record or a line of a batch names only its release of envbuild. An audit names its data set and its snapshot too.
 #[derive(Default, Serialize)]
 pub struct Pinned {
     envbuild: Option<Seen<String>>,
@@ -28,7 +28,7 @@ impl Pinned {
             let pins = Pins::deserialize(pins).given(|| format!("read the pins of {file}"), HINT)?;
             agree(&mut self.pins, pins, file)?;
         }
-        let release = document["envbuild"].as_str().or(document["pins"]["envbuild"].as_str());
+        let release = [document, &document["pins"], &document["batch"]].iter().find_map(|it| it["envbuild"].as_str());
         release.map_or(Ok(()), |release| agree(&mut self.envbuild, format!("envbuild {release}"), file))
     }
 }

@@ -80,3 +80,11 @@ fn markup_in_a_result_stays_data() {
     let text = "</script><!--<script>{data}\u{2028}";
     assert_eq!(data(&[json!({"status": "failed", "reason": text})])["rows"][0]["build"]["reason"], text);
 }
+
+#[test]
+fn gates_of_two_releases_are_refused() {
+    let line = |release| serde_json::json!({"batch": {"envbuild": release}, "resolved": true});
+    let mut pinned = crate::Pinned::default();
+    pinned.admit("old.jsonl", &line("1.0")).unwrap();
+    assert!(pinned.admit("new.jsonl", &line("2.0")).unwrap_err().cause.contains("old.jsonl has (envbuild 1.0)"));
+}

@@ -3,6 +3,7 @@
 use std::fs;
 
 use envbuild_model::{Error, Result};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::docker::Engine;
@@ -12,7 +13,7 @@ use crate::{sandbox, system};
 const OLDEST_KERNEL: [u32; 2] = [5, 14];
 
 /// One thing that `doctor` looks at.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Check {
     pub name: &'static str,
     pub ok: bool,

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use envbuild_model::{Context, Result};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::usage::{Usage, last_used};
@@ -37,7 +38,7 @@ pub struct Cached {
 }
 
 /// Sizes are bytes on disk, with each hard-linked file counted once.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Collected {
     pub dry_run: bool,
     pub budget: Option<u64>,
@@ -50,7 +51,7 @@ pub struct Collected {
     pub evicted: Vec<Evicted>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Evicted {
     /// Within the store.
     pub path: PathBuf,

@@ -23,7 +23,7 @@ impl Task<'_> {
     pub(super) fn unpack_image(&self, reference: &str, prefix: Option<&str>) -> Result<Site> {
         let store = &self.engine.store;
         let scratch = store.scratch()?;
-        let image = Image::open(reference, scratch.path())?;
+        let image = Image::open(reference, scratch.path(), self.engine.settings.access.offline)?;
         let unpack = |draft: &Path| {
             image.unpack(draft)?;
             make_habitable(draft).doing(|| format!("prepare the root of {reference}"))

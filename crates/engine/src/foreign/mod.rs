@@ -14,7 +14,7 @@ use envbuild_model::record::{Backend, Counts, Depth, Probes, Status};
 use envbuild_model::{Date, Name, Result, Version};
 use envbuild_runner::{Expected, Observed, judge};
 use envbuild_store::parallel;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::from_key::LOOKUPS;
 use crate::journal::Journal;
@@ -50,7 +50,7 @@ pub struct Borrowed {
 }
 
 /// What `envbuild check` found. The fields that a record has too mean the same here.
-#[derive(Debug, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Checked {
     pub commit: String,
     pub as_of: Date,
@@ -73,7 +73,7 @@ pub struct Checked {
     pub seconds: f64,
 }
 
-#[derive(Debug, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Newer {
     pub name: Name,
     pub version: Version,

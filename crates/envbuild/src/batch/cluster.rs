@@ -62,7 +62,7 @@ envbuild "$@" --shard "$shard/{}" --out "$dir/shard-$shard.jsonl" || exit $(($? 
         let words = ["sh", "-c", &script, "sh", self.dir].into_iter().chain(self.arguments.iter().map(String::as_str));
         // Kubernetes expands `$(NAME)` in a command, and reads `$$` as `$`.
         let command: Vec<String> = words.map(|word| word.replace('$', "$$")).collect();
-        let variables = [("ENVBUILD_BACKEND", "sandbox"), ("ENVBUILD_STORE", "/work/store"), ("HOME", "/work")];
+        let variables = [("ENVBUILD_BACKEND", "sandbox"), ("ENVBUILD_STORE", "/scratch/store"), ("HOME", "/scratch")];
         let container = json!({
             "name": "envbuild",
             "image": image,
@@ -75,7 +75,7 @@ envbuild "$@" --shard "$shard/{}" --out "$dir/shard-$shard.jsonl" || exit $(($? 
                 "seccompProfile": {"type": "Unconfined"},
                 "appArmorProfile": {"type": "Unconfined"},
             },
-            "volumeMounts": [{"name": "shared", "mountPath": SHARED}, {"name": "own", "mountPath": "/work"}],
+            "volumeMounts": [{"name": "shared", "mountPath": SHARED}, {"name": "own", "mountPath": "/scratch"}],
         });
         Ok(json!({
             "apiVersion": "batch/v1",

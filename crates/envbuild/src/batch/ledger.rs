@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use envbuild_engine::Ledger;
-use envbuild_model::{Context, Result};
+use envbuild_model::{Context, Result, parse_stored};
 use envbuild_store::Store;
 
 /// The snapshot that lies beside an output. A new output gets a new one.
@@ -27,7 +27,7 @@ pub fn at(path: &Path, store: &Store) -> Result<Ledger> {
         let json = serde_json::to_vec(&Ledger::freeze(store)?).doing(doing)?;
         write_unless_present(path, &json).given(doing, hint)?;
     }
-    serde_json::from_slice(&fs::read(path).given(doing, hint)?).given(doing, hint)
+    parse_stored(&path.display().to_string(), &fs::read(path).given(doing, hint)?, Ledger::FORMAT)?.given(doing, hint)
 }
 
 fn write_unless_present(path: &Path, contents: &[u8]) -> io::Result<()> {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use envbuild_model::record::{Cause, Status};
 use envbuild_model::{Error, Fault};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -13,23 +14,32 @@ use crate::rows::{self, Row};
 pub const FORMAT: u32 = 1;
 
 /// Ties a line to its row and to the command that wrote it.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Stamp {
     pub format: u32,
+    /// The release that wrote the line.
+    pub envbuild: Option<String>,
     pub command: String,
-    /// [`Row::key`].
+    /// Names the row by what it asks for.
     pub row: String,
-    /// [`Row::digest`].
+    /// A hash of the row's further columns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub columns: Option<String>,
 }
 
 /// A line as it is written.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Stamped<'a, T> {
     pub batch: Stamp,
     #[serde(flatten)]
-    pub answer: &'a T,
+    pub answer: Answer<'a, T>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Answer<'a, T> {
+    Finished(T),
+    Stopped(Failure<'a>),
 }
 
 /// How every line starts, which tells a torn one from someone else's text.
@@ -82,7 +92,7 @@ impl Line {
 }
 
 /// The line of a row that ended in an error.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Failure<'a> {
     instance_id: Option<&'a str>,
     repo: Option<String>,
@@ -93,6 +103,7 @@ pub struct Failure<'a> {
     cause: Option<Cause>,
     seconds: f64,
     #[serde(flatten)]
+    #[schemars(skip)]
     further: &'a Map<String, Value>,
 }
 
@@ -113,7 +124,7 @@ impl<'a> Failure<'a> {
             reason: error.cause,
             hint: error.hint,
             cause,
-            seconds: took.as_millis() as f64 / 1000.0,
+            seconds: super::seconds(took),
             further,
         }
     }

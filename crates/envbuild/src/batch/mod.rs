@@ -1,4 +1,4 @@
-//! Rows in, one JSON line each out, resumable: the loop under `batch` and `gate`.
+//! Rows in, one JSON line each out, resumable: the loop under `batch`, `gate` and `check`.
 
 pub mod budget;
 pub mod cluster;
@@ -13,17 +13,19 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use envbuild_model::{Context, Result};
 use envbuild_store::parallel;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use self::line::{Failure, Line};
+pub use self::line::Stamped;
+use self::line::{Answer, Failure, Line};
 pub use self::merge::merge;
 use self::meter::Meter;
 use self::results::Results;
@@ -74,12 +76,8 @@ impl<'a> Batch<'a> {
             let answer = row.problem.clone().map_or_else(|| patience.insist(|| work(row), &meter), Err);
             // What an interrupted row came to says nothing about it.
             interrupt::leave_if_interrupted();
-            let mut results = locked(&results);
-            let line = match answer {
-                Ok(answer) => results.add(row, &answer)?,
-                Err(error) => results.add(row, &Failure::new(row, error, start.elapsed(), &on_error))?,
-            };
-            meter.finished(line);
+            let stopped = |error| Answer::Stopped(Failure::new(row, error, start.elapsed(), &on_error));
+            meter.finished(locked(&results).add(row, answer.map_or_else(stopped, Answer::Finished))?);
             Ok(())
         };
         let drain = || -> Result<()> {
@@ -99,6 +97,21 @@ impl<'a> Batch<'a> {
         let lines: Vec<&Line> = rows.iter().filter_map(|row| results.lines.get(&row.key)).collect();
         Ok(Summary::new(&results.path, &lines, kept, start.elapsed()))
     }
+}
+
+/// The whole lines of an output, by the key of their row.
+pub fn lines(out: &Path) -> Result<HashMap<String, Value>> {
+    let ((file, found), doing) = (results::read(out, results::ANOTHER)?, || format!("read {}", out.display()));
+    let parse = |found: results::Found| {
+        let line = serde_json::from_slice(&found.text(&file).doing(doing)?).doing(doing)?;
+        Ok((found.line.batch.row, line))
+    };
+    found.into_iter().map(parse).collect()
+}
+
+/// To the millisecond.
+pub fn seconds(took: Duration) -> f64 {
+    took.as_millis() as f64 / 1000.0
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -7,10 +7,11 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use envbuild_model::{Context, Error, Result, check_format};
-use serde::Serialize;
+use envbuild_model::{Context, Error, Result, VERSION, check_format};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::line::{FORMAT, Line, OPENING, Stamp, Stamped};
+use super::line::{Answer, FORMAT, Line, OPENING, Stamp, Stamped};
 use crate::rows::Row;
 
 pub const ANOTHER: &str = "give `--out` another file, or remove this one to start afresh";
@@ -73,10 +74,16 @@ impl Results {
         self.lines.contains_key(&row.key)
     }
 
-    pub fn add(&mut self, row: &Row, answer: &impl Serialize) -> Result<&Line> {
+    pub fn add(&mut self, row: &Row, answer: Answer<impl Serialize>) -> Result<&Line> {
         let doing = || format!("write {}", self.path.display());
         let columns = row.digest().map(str::to_owned);
-        let batch = Stamp { format: FORMAT, command: self.command.clone(), row: row.key.clone(), columns };
+        let batch = Stamp {
+            format: FORMAT,
+            envbuild: Some(VERSION.to_owned()),
+            command: self.command.clone(),
+            row: row.key.clone(),
+            columns,
+        };
         let mut text = serde_json::to_vec(&Stamped { batch, answer }).doing(doing)?;
         text.push(b'\n');
         let line = Line::parse(&text).doing(doing)?;
@@ -143,11 +150,13 @@ pub fn scan(file: &File, path: &Path, hint: &str) -> Result<Vec<Found>> {
         let span =
             end..end + reader.read_until(b'\n', &mut text).given(|| format!("read {}", path.display()), hint)? as u64;
         end = span.end;
-        match Line::parse(&text) {
-            Ok(line) => {
-                check_format(&path.display().to_string(), line.batch.format, FORMAT)?;
-                found.push(Found { line, span });
-            }
+        let parsed = Line::parse(&text);
+        // A later release's line may not parse, and must not pass for a torn one.
+        let peek = |_| u32::deserialize(&serde_json::from_slice::<Value>(&text)?["batch"]["format"]);
+        let format = parsed.as_ref().map(|line| line.batch.format).or_else(peek);
+        check_format(&path.display().to_string(), format.unwrap_or(0), FORMAT)?;
+        match parsed {
+            Ok(line) => found.push(Found { line, span }),
             Err(_) if text.is_empty() => break,
             Err(_) if is_torn(&text) => {}
             Err(_) => {

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use envbuild_gate::Disagreements;
 use envbuild_model::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::line::Line;
@@ -16,7 +18,7 @@ use crate::output;
 /// How many rows are named for each cause.
 const EXAMPLES: usize = 3;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Summary {
     out: String,
     rows: usize,
@@ -30,9 +32,12 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<String>,
     seconds: f64,
+    /// Under `gate --reports`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub official: Option<Disagreements>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Group {
     status: String,
     cause: Option<String>,
@@ -57,8 +62,17 @@ impl Summary {
         };
         let mut causes: Vec<Group> = groups.into_iter().map(group).collect();
         causes.sort_by_key(|group| Reverse(group.rows));
-        let seconds = took.as_millis() as f64 / 1000.0;
-        Self { out: out.display().to_string(), rows: lines.len(), kept, statuses, causes, missing: Vec::new(), seconds }
+        let seconds = super::seconds(took);
+        Self {
+            out: out.display().to_string(),
+            rows: lines.len(),
+            kept,
+            statuses,
+            causes,
+            missing: Vec::new(),
+            seconds,
+            official: None,
+        }
     }
 
     /// Prints it, and gives the exit code: 0 when every row is ready or resolved.

@@ -150,3 +150,37 @@ fn the_ledger_stays_as_it_was_frozen() {
     assert_eq!(seen(true), frozen);
     assert_ne!(seen(false), frozen);
 }
+
+#[test]
+fn a_later_format_is_refused_whatever_else_it_holds() {
+    let (folder, out) = output();
+    let store = envbuild_store::Store::open(&folder.path().join("store")).unwrap();
+    let is_refused = |error: Option<Error>| error.unwrap().cause.contains("has format 99");
+    let later = r#"{"format": 99, "entries": 1}"#;
+    fs::write(store.area("ledger/a-repository").unwrap().join("commit.json"), later).unwrap();
+    assert!(is_refused(ledger::beside(&out, false, &store).err()));
+    fs::write(&out, later).unwrap();
+    assert!(is_refused(ledger::at(&out, &store).err()));
+    fs::write(&out, "{\"batch\":{\"format\":99}}\n").unwrap();
+    assert!(is_refused(complete(&rows("r,a"), &out).err()));
+}
+
+#[test]
+fn a_line_names_its_release() {
+    let ((_folder, out), rows) = (output(), rows("r,a"));
+    complete(&rows, &out).unwrap();
+    assert_eq!(lines(&out).unwrap()[&rows[0].key]["batch"]["envbuild"], envbuild_model::VERSION);
+}
+
+#[test]
+fn a_rows_version_picks_the_spec_unless_a_flag_does() {
+    #[derive(Parser)]
+    struct Flags {
+        #[command(flatten)]
+        building: crate::flags::Building,
+    }
+    let rows = rows("r,a,2.3");
+    let version = |words: &[&str]| Flags::parse_from(words).building.for_row(&rows[0], None).choices.version;
+    assert_eq!(version(&["batch"]).as_deref(), Some("2.3"));
+    assert_eq!(version(&["batch", "--spec-version", "1.0"]).as_deref(), Some("1.0"));
+}

@@ -1,22 +1,19 @@
 //! `admit` and `isolation`: whether an environment is fit to hand to an agent.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use envbuild_engine::{Engine, Settings, Workplace};
 use envbuild_export::{Admission, Gated, isolation};
 use envbuild_gate::{Verdict, read_verdicts};
-use envbuild_model::text::decode;
-use envbuild_model::{Context, Result};
+use envbuild_model::Result;
 use serde_json::json;
 
-use super::export::write;
 use super::inspect::Env;
 use super::verdict;
 use crate::flags::Global;
-use crate::output;
 use crate::progress::Stages;
+use crate::{files, output};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -41,9 +38,10 @@ impl Admit {
     pub fn run(self, global: &Global) -> Result<u8> {
         let admission = match &self.official {
             Some(namespace) => Admission::of(&gated(&self.file)?, namespace)?,
-            None => Admission::from_text(&read(&self.file)?, &self.file.to_string_lossy())?.verified()?,
+            None => Admission::from_text(&files::read(&self.file, "check the path")?, &self.file.to_string_lossy())?
+                .verified()?,
         };
-        write(self.out.as_ref().unwrap_or(&self.file), format!("{:#}\n", json!(admission)))?;
+        files::write_out(self.out.as_ref().unwrap_or(&self.file), format!("{:#}\n", json!(admission)))?;
         output::print(global, &admission, |Admission { images, refused, .. }| {
             let lines: String = refused.iter().map(|it| format!("{}: {}\n", it.instance_id, it.reason)).collect();
             format!("{lines}{} admitted, {} left out", images.len(), refused.len())
@@ -68,8 +66,4 @@ fn gated(path: &Path) -> Result<Vec<Gated>> {
         environment: line.environment,
     };
     Ok(read_verdicts(path)?.into_values().map(gated).collect())
-}
-
-pub(super) fn read(path: &Path) -> Result<String> {
-    fs::read(path).map(|bytes| decode(&bytes)).given(|| format!("read {}", path.display()), "check the path")
 }

@@ -8,16 +8,16 @@ use clap::{ArgGroup, Args};
 use envbuild_engine::Engine;
 use envbuild_keys::{Audit, Installation, Key, Pins, Row, Score, Snapshot, audit, audit_record};
 use envbuild_model::record::Record;
-use envbuild_model::text::decode;
 use envbuild_model::{Context, Error, Result, key_of};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::mine::mine;
 use super::verdict;
 use crate::flags::Global;
-use crate::output;
 use crate::rows::table;
+use crate::{files, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,8 +55,8 @@ pub struct Compare {
     snapshot: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
-struct Report {
+#[derive(Serialize, JsonSchema)]
+pub struct Report {
     #[serde(flatten)]
     audit: Audit,
     pins: Pins,
@@ -73,7 +73,7 @@ impl Compare {
         };
         let key = read_key(key, snapshot.as_ref())?;
         let audit = match (&self.image, &self.prefix) {
-            (Some(image), prefix) => audit(&mine(&global.engine()?, image, prefix.as_deref())?, &key),
+            (Some(image), prefix) => audit(&mine(global, image, prefix.as_deref())?, &key),
             (_, Some(prefix)) => audit(&Installation::at(Path::new(prefix))?.key, &key),
             _ => {
                 let engine = global.engine()?;
@@ -92,7 +92,7 @@ impl Compare {
         let mut scores = Vec::new();
         for file in &self.records {
             let (doing, hint) = (|| format!("read {}", file.display()), "give the output of `envbuild batch`");
-            let text = decode(&std::fs::read(file).given(doing, hint)?);
+            let text = files::read(file, hint)?;
             for document in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
                 let document = document.given(doing, hint)?;
                 let instance_id = document["instance_id"].as_str().unwrap_or_default().to_owned();

@@ -3,17 +3,18 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use envbuild_engine::{Engine, Ledger, Quiet, Request};
+use envbuild_engine::{Engine, Quiet};
 use envbuild_export::{Image, ImageName, Options};
 use envbuild_model::record::{Record, Status};
 use envbuild_model::{Error, Result, key_of};
 use envbuild_runtime::Executor;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::batch::budget::{Budget, size};
 use crate::batch::shard::{self, Shard};
 use crate::batch::{Batch, ledger};
-use crate::flags::{Building, Global};
+use crate::flags::{Building, Global, RowTimeout};
 use crate::rows::{self, Row};
 
 const EXAMPLES: &str = "\
@@ -31,9 +32,8 @@ pub struct BuildMany {
     out: PathBuf,
     #[command(flatten)]
     building: Building,
-    /// The most that one row may take, with all its repairs
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
-    row_timeout: Option<u64>,
+    #[command(flatten)]
+    row_timeout: RowTimeout,
     /// Evict what was used longest ago whenever the store outgrows this, such as 50G
     #[arg(long, value_name = "SIZE", value_parser = size)]
     budget: Option<u64>,
@@ -51,8 +51,8 @@ pub struct BuildMany {
     push: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Built {
+#[derive(Serialize, JsonSchema)]
+pub struct Built {
     #[serde(flatten)]
     record: Record,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,8 +74,7 @@ impl BuildMany {
         let budget = self.budget.map(|bytes| Budget::new(engine.store(), bytes));
         let summary = batch.run(|row| {
             budget.iter().for_each(Budget::tend);
-            let record =
-                engine.within(self.row_timeout).build(&request(&self.building, row, frozen.as_ref()), &Quiet)?;
+            let record = self.row_timeout.start(&engine).build(&self.building.for_row(row, frozen.as_ref()), &Quiet)?;
             let repository = self.push.as_ref().filter(|_| record.status <= Status::Degraded);
             let image = repository.map(|repository| publish(&engine, &record, repository)).transpose()?;
             Ok(Built { record, image })
@@ -103,14 +102,6 @@ fn publish(engine: &Engine, record: &Record, repository: &str) -> Result<String>
     let name = format!("{repository}:{}", record.id);
     let image = Image::of(engine, record, &Options { instance_id: None, tools: None }, &Quiet)?;
     image.push(&ImageName::parse(&name)?).map(|_| name)
-}
-
-/// The request for a row's environment. `--as-of` and `--spec-version` override the row's own.
-pub fn request<'a>(building: &Building, row: &'a Row, ledger: Option<&'a Ledger>) -> Request<'a> {
-    let mut request = building.request(&row.repo, &row.base_commit);
-    request.choices.as_of = request.choices.as_of.or(row.as_of);
-    request.choices.version = request.choices.version.take().or_else(|| row.version.clone());
-    Request { instance_id: row.instance_id.as_deref(), ledger, ..request }
 }
 
 /// The flags that bear on a row's answer, with their defaults spelled out.

@@ -5,16 +5,14 @@ use std::path::PathBuf;
 use clap::Args;
 use envbuild_engine::{Engine, Request};
 use envbuild_keys::Key;
+use envbuild_model::Result;
 use envbuild_model::lock::Lock;
 use envbuild_model::record::{Record, Status};
-use envbuild_model::text::decode;
-use envbuild_model::{Context, Error, Result};
-use envbuild_store::write_atomically;
 
 use super::verdict;
 use crate::flags::{Building, Global, Subject};
 use crate::progress::Stages;
-use crate::{output, summary};
+use crate::{files, output, summary};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  envbuild . HEAD~100\n  envbuild pallets/click 7.0 --probe suite --json")]
@@ -46,9 +44,7 @@ pub struct WriteLock {
 impl Build {
     pub fn run(self, global: &Global) -> Result<u8> {
         let lock = self.lock.map(|path| {
-            let bytes =
-                std::fs::read(&path).given(|| format!("read {}", path.display()), "give `--lock` a lock file")?;
-            Lock::from_text(&decode(&bytes), &path.display().to_string())
+            Lock::from_text(&files::read(&path, "give `--lock` a lock file")?, &path.display().to_string())
         });
         let mut request =
             Request { lock: lock.transpose()?, ..self.building.request(&self.subject.repo, &self.subject.commit) };
@@ -65,8 +61,7 @@ impl WriteLock {
         let engine = global.engine()?;
         let record = build(&engine, &self.building.request(&self.subject.repo, &self.subject.commit))?;
         if record.lock.is_some() {
-            let written = write_atomically(&self.out, engine.records().lock_text(&record)?);
-            written.map_err(|error| Error::input(error.cause, "give `--out` a file that you can write"))?;
+            files::write_out(&self.out, engine.records().lock_text(&record)?)?;
             output::say(&format!("wrote {}", self.out.display()));
         }
         close(global, &record)

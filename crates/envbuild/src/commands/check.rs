@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use envbuild_engine::{Checked, Choices, Engine, Foreign, Quiet, Request};
+use envbuild_engine::{Checked, Engine, Foreign, Progress, Quiet, Request};
 use envbuild_keys::{Pins, Snapshot, Tally};
 use envbuild_model::record::{Depth, Status};
-use envbuild_model::{Error, Result};
-use envbuild_store::parallel;
-use serde::Serialize;
+use envbuild_model::{Context, Error, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::batch::deciding_flags;
 use super::verdict;
-use crate::flags::{Global, Planning, one_of};
+use crate::batch::{self, Batch};
+use crate::flags::{Building, Global, Planning, RowTimeout, one_of};
 use crate::output::brief;
 use crate::progress::Stages;
 use crate::rows::{self, Row};
@@ -21,7 +23,7 @@ const EXAMPLES: &str = "\
 Examples:
   envbuild check . HEAD~100 --prefix .venv
   envbuild check pallets/click 7.0 --image attempt:1
-  envbuild check attempts.jsonl";
+  envbuild check attempts.jsonl --out checks.jsonl";
 const WHICH: &str = "give `--prefix DIR` or `--image REF`, or rows with a column of either name";
 
 #[derive(Args)]
@@ -49,10 +51,15 @@ pub struct Check {
     /// Take the images that this digest snapshot pins the tags to
     #[arg(long, value_name = "FILE")]
     snapshot: Option<PathBuf>,
+    /// Where to write one result a row as it finishes; the rows that it already has are kept
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["prefix", "image"])]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    row_timeout: RowTimeout,
 }
 
-#[derive(Serialize)]
-struct Rate {
+#[derive(Serialize, JsonSchema)]
+pub struct Rate {
     pins: Pins,
     total: usize,
     /// The rows whose tests collect and run.
@@ -63,14 +70,14 @@ struct Rate {
     rows: Vec<Line>,
 }
 
-#[derive(Serialize)]
-struct Line {
+#[derive(Serialize, JsonSchema)]
+pub struct Line {
     instance_id: String,
     #[serde(flatten)]
     outcome: Outcome,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 enum Outcome {
     Checked(Box<Checked>),
@@ -82,68 +89,63 @@ impl Check {
         let engine = global.engine()?;
         let snapshot = self.snapshot.as_deref().map(Snapshot::read).transpose()?;
         if self.prefix.is_none() && self.image.is_none() && Path::new(&self.repo).is_file() {
-            let rate = self.rate(&engine, snapshot.as_ref(), global.jobs.map_or_else(parallel::cores, usize::from))?;
+            let rate = self.rate(global, &engine, snapshot.as_ref())?;
             output::print(global, &rate, Rate::render)?;
             return Ok(verdict(rate.ready == rate.total));
         }
         let foreign = foreign(self.image.as_deref(), self.prefix.as_deref(), snapshot.as_ref())?;
-        let checked = engine.check(&self.request(&self.repo, &self.commit), &foreign, &Stages::new())?;
+        let request = self.building().request(&self.repo, &self.commit);
+        let checked = self.check(&engine, &request, &foreign, &Stages::new())?;
         output::print(global, &checked, render)?;
         Ok(verdict(checked.status == Status::Ready))
     }
 
-    fn request<'a>(&self, repo: &'a str, revision: &'a str) -> Request<'a> {
-        Request { choices: self.planning.choices(), depth: self.probe, ..Request::new(repo, revision) }
+    /// Nothing is built, so the flags that are about building do not apply.
+    fn building(&self) -> Building {
+        Building { planning: self.planning.clone(), probe: self.probe, no_ledger: false, fresh: false }
     }
 
-    fn check_row(&self, engine: &Engine, row: &Row, snapshot: Option<&Snapshot>) -> Result<Checked> {
-        row.problem.clone().map_or(Ok(()), Err)?;
-        let (columns, mut request) = (row.columns()?, self.request(&row.repo, &row.base_commit));
-        let Choices { as_of, version, .. } = &mut request.choices;
-        (*as_of, *version) = (as_of.or(row.as_of), version.take().or_else(|| row.version.clone()));
-        engine.check(&request, &foreign(columns.word("image"), columns.word("prefix"), snapshot)?, &Quiet)
+    fn check(&self, engine: &Engine, request: &Request, foreign: &Foreign, shown: &dyn Progress) -> Result<Checked> {
+        let engine = self.row_timeout.start(engine);
+        let checked = engine.check(request, foreign, shown)?;
+        if checked.status != Status::Ready {
+            engine.in_time()?;
+        }
+        Ok(checked)
     }
 
-    fn rate(&self, engine: &Engine, snapshot: Option<&Snapshot>, jobs: usize) -> Result<Rate> {
-        let rows: Vec<_> = rows::read(Path::new(&self.repo), &["image", "prefix"])?.into_iter().zip(1..).collect();
-        let rows = parallel::map_on(jobs, &rows, |(row, number)| {
-            let instance_id = row.instance_id.clone().unwrap_or_else(|| format!("row {number}"));
-            let outcome = match self.check_row(engine, row, snapshot) {
-                Ok(checked) => Outcome::Checked(Box::new(checked)),
-                Err(error) => Outcome::Unchecked { status: Status::Error, reason: error.cause },
-            };
-            let line = Line { instance_id, outcome };
-            output::say(&line.render());
-            Ok::<_, Error>(line)
+    fn rate(&self, global: &Global, engine: &Engine, snapshot: Option<&Snapshot>) -> Result<Rate> {
+        let (rows, building) = (rows::read(Path::new(&self.repo), &["image", "prefix"])?, self.building());
+        let (scratch, pins) = (engine.store().scratch()?, Pins::new(self.revision.clone(), snapshot.map(Snapshot::id)));
+        let out = self.out.clone().unwrap_or_else(|| scratch.path().join("checks.jsonl"));
+        let pinned = pins.snapshot.as_ref().map(|id| format!(" --snapshot {id:.12}")).unwrap_or_default();
+        let command = format!("check {}{pinned}", deciding_flags(global, &building));
+        Batch::open(global, &command, &rows, &out)?.run(|row| {
+            let columns = row.columns()?;
+            let foreign = foreign(columns.word("image"), columns.word("prefix"), snapshot)?;
+            let checked = self.check(engine, &building.for_row(row, None), &foreign, &Quiet)?;
+            Ok(Line { instance_id: row.name(), outcome: Outcome::Checked(Box::new(checked)) })
         })?;
+
+        let mut lines = batch::lines(&out)?;
+        let line = |(row, number): (&Row, usize)| {
+            let outcome = serde_json::from_value(lines.remove(&row.key).unwrap_or_default());
+            let outcome = outcome.given(|| format!("read {}", out.display()), "remove it to start afresh")?;
+            Ok(Line { instance_id: row.instance_id.clone().unwrap_or_else(|| format!("row {number}")), outcome })
+        };
+        let rows = rows.iter().zip(1..).map(line).collect::<Result<Vec<_>>>()?;
         let count = |holds: fn(&Checked) -> bool| {
             rows.iter().filter(|line| matches!(&line.outcome, Outcome::Checked(checked) if holds(checked))).count()
         };
         let (stand_up, ready) = (count(|it| it.stands_up), count(|it| it.status == Status::Ready));
-        let pins = Pins::new(self.revision.clone(), snapshot.map(Snapshot::id));
         Ok(Rate { pins, total: rows.len(), stand_up, stand_up_rate: stand_up as f64 / rows.len() as f64, ready, rows })
     }
 }
 
 fn foreign(image: Option<&str>, prefix: Option<&str>, snapshot: Option<&Snapshot>) -> Result<Foreign> {
-    match (image, prefix) {
-        (Some(image), prefix) => {
-            let reference = snapshot.map_or_else(|| Ok(image.to_owned()), |snapshot| snapshot.pinned(image))?;
-            Ok(Foreign::Image { reference, prefix: prefix.map(str::to_owned) })
-        }
-        (None, Some(prefix)) => Ok(Foreign::Prefix(prefix.into())),
-        (None, None) => Err(Error::input("there is no environment to check", WHICH)),
-    }
-}
-
-impl Line {
-    fn render(&self) -> String {
-        let (status, reason) = match &self.outcome {
-            Outcome::Checked(checked) => (checked.status, checked.reason.as_deref().unwrap_or_default()),
-            Outcome::Unchecked { status, reason } => (*status, reason.as_str()),
-        };
-        format!("{status:<8}  {}  {}", self.instance_id, brief(reason, 120))
-    }
+    let pinned = image.zip(snapshot).map(|(image, snapshot)| snapshot.pinned(image)).transpose()?;
+    Foreign::named(pinned.as_deref().or(image), prefix)
+        .ok_or_else(|| Error::input("there is no environment to check", WHICH))
 }
 
 impl Rate {

@@ -5,13 +5,13 @@ use std::path::{self, Path, PathBuf};
 use clap::{Args, Parser, ValueEnum};
 use envbuild_checkout::redact;
 use envbuild_model::{Context, Error, Result};
-use envbuild_store::write_atomically;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::batch::cluster::{Workers, quoted};
 use crate::batch::shard::MOST_SHARDS;
 use crate::flags::Global;
-use crate::{output, rows};
+use crate::{files, output, rows};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,6 +53,13 @@ enum Scheduler {
     Kubernetes,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Job {
+    job: String,
+    /// The command to run once the job has ended.
+    merge: String,
+}
+
 impl Cluster {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (rows, dir) = (absolute(&self.rows)?, absolute(&self.dir)?);
@@ -72,11 +79,10 @@ impl Cluster {
         let merge = format!("envbuild merge {}/shard-*.jsonl --rows {} --out FILE", quoted(&dir), quoted(&rows));
         output::say(&format!("when the job has ended: {merge}"));
         if let Some(out) = &self.out {
-            write_atomically(out, &job)
-                .map_err(|error| Error::input(error.cause, "give `--out` a file that you can write"))?;
+            files::write_out(out, &job)?;
         }
         let shown = self.out.as_ref().map_or_else(|| job.clone(), |out| format!("wrote {}", out.display()));
-        output::print(global, &json!({"job": job, "merge": merge}), |_| shown).map(|()| 0)
+        output::print(global, &Job { job, merge }, |_| shown).map(|()| 0)
     }
 
     /// What follows `envbuild` on every worker. A flag after `--` replaces the one that this command would give.

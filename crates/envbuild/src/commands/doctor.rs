@@ -4,11 +4,19 @@ use std::process::Command;
 
 use envbuild_model::{Context, Name, Result};
 use envbuild_runtime::{Check, diagnose};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::verdict;
 use crate::flags::Global;
 use crate::output;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Diagnosis {
+    /// Whether every required check holds.
+    ok: bool,
+    checks: Vec<Check>,
+}
 
 pub fn run(global: &Global) -> Result<u8> {
     let mut checks = diagnose();
@@ -20,7 +28,7 @@ pub fn run(global: &Global) -> Result<u8> {
         checks.push(Check::of("index", true, engine.sources().releases(&Name::new("pip")).map(|_| "answers".into())));
     }
     let ok = checks.iter().all(|check| check.ok || !check.required);
-    output::print(global, &json!({"ok": ok, "checks": checks}), |_| checks.iter().map(line).collect())?;
+    output::print(global, &Diagnosis { ok, checks }, |found| found.checks.iter().map(line).collect())?;
     Ok(verdict(ok))
 }
 

@@ -11,11 +11,13 @@ use envbuild_gate::{Lists, read_verdicts};
 use envbuild_model::lock::{Artifact, Lock};
 use envbuild_model::record::{Record, Status};
 use envbuild_model::{Context, Error, Result};
-use envbuild_store::{parallel, write_atomically};
-use serde_json::{Value, json};
+use envbuild_store::parallel;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
 
-use super::admit::read;
 use super::inspect::Env;
+use crate::files::{self, write_out};
 use crate::flags::Global;
 use crate::progress::Stages;
 use crate::{output, rows};
@@ -78,6 +80,23 @@ enum Format {
     Swebench,
 }
 
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Exported {
+    File { id: String, out: String },
+    Image(Box<Published>),
+}
+
+impl Exported {
+    fn print(&self, global: &Global) -> Result<u8> {
+        let text = match self {
+            Self::File { out, .. } => format!("wrote {out}"),
+            Self::Image(published) => summary(published),
+        };
+        output::print(global, self, |_| text).map(|()| 0)
+    }
+}
+
 impl Export {
     pub fn run(self, global: &Global) -> Result<u8> {
         if self.format != Format::Image && (self.push || self.tools.is_some()) {
@@ -96,16 +115,15 @@ impl Export {
         }
         let out = || self.out.as_deref().ok_or_else(|| Error::input("this format is a file", "pass `--out PATH`"));
         match self.format {
-            Format::Image => return output::print(global, &self.image(&engine, &record)?, summary).map(|()| 0),
-            Format::Dockerfile => write(out()?, text::dockerfile(&lock, Checkout::Copied)?),
-            Format::Requirements => write(out()?, text::requirements(&lock)),
+            Format::Image => return Exported::Image(Box::new(self.image(&engine, &record)?)).print(global),
+            Format::Dockerfile => write_out(out()?, text::dockerfile(&lock, Checkout::Copied)?),
+            Format::Requirements => write_out(out()?, text::requirements(&lock)),
             Format::Pylock => pylock(&engine, &lock, out()?),
-            Format::Conda => write(out()?, text::conda(&lock)),
+            Format::Conda => write_out(out()?, text::conda(&lock)),
             Format::Devcontainer => devcontainer(&lock, out()?),
             Format::Swebench => add_row(out()?, self.row(&record)?),
         }?;
-        let out = out()?.to_string_lossy();
-        output::print(global, &json!({"id": record.id, "out": out}), |_| format!("wrote {out}")).map(|()| 0)
+        Exported::File { id: record.id, out: out()?.display().to_string() }.print(global)
     }
 
     fn instance_id<'a>(&'a self, record: &'a Record) -> Option<&'a str> {
@@ -179,13 +197,9 @@ fn summary(Published { name, digest, previous, layers, layers_sent, bytes, .. }:
     format!("{name}\n{digest}\n{} MB in {} layers, {layers_sent} of them sent{kept}", bytes / 1_000_000, layers.len())
 }
 
-pub(super) fn write(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
-    write_atomically(path, text).map_err(|error| Error::input(error.cause, WRITABLE))
-}
-
 fn pylock(engine: &Engine, lock: &Lock, out: &Path) -> Result<()> {
     let folder = out.with_extension("files");
-    write(out, text::pylock(lock, &folder.file_name().unwrap_or_default().to_string_lossy())?)?;
+    write_out(out, text::pylock(lock, &folder.file_name().unwrap_or_default().to_string_lossy())?)?;
     fs::create_dir_all(&folder).given(|| format!("make {}", folder.display()), WRITABLE)?;
     let copied = parallel::map(&lock.packages, |package| {
         let Artifact::File { file, .. } = &package.artifact else { return Ok(0) };
@@ -200,17 +214,17 @@ fn devcontainer(lock: &Lock, out: &Path) -> Result<()> {
     let is_file = out.extension().is_some_and(|end| end == "json");
     let json = if is_file { out.to_owned() } else { out.join("devcontainer.json") };
     json.parent().map_or(Ok(()), fs::create_dir_all).given(|| format!("make {}", out.display()), WRITABLE)?;
-    write(&json.with_file_name("Dockerfile"), text::dockerfile(lock, Checkout::Mounted)?)?;
-    write(&json, text::DEVCONTAINER)
+    write_out(&json.with_file_name("Dockerfile"), text::dockerfile(lock, Checkout::Mounted)?)?;
+    write_out(&json, text::DEVCONTAINER)
 }
 
 /// The file keeps the rows of other instances, so that a loop of exports makes a data set.
 fn add_row(out: &Path, row: Value) -> Result<()> {
-    let text = if out.exists() { read(out)? } else { String::new() };
+    let text = if out.exists() { files::read(out, "check the path")? } else { String::new() };
     let lines = text.lines().filter(|line| !line.trim().is_empty()).map(serde_json::from_str::<Value>);
     let rows = lines.collect::<Result<Vec<_>, _>>();
     let mut rows =
         rows.given(|| format!("add to {}", out.display()), "give `--out` a new file or one of JSON Lines")?;
     rows.retain(|other| other["instance_id"] != row["instance_id"]);
-    write(out, rows.iter().chain([&row]).map(|row| format!("{row}\n")).collect::<String>())
+    write_out(out, rows.iter().chain([&row]).map(|row| format!("{row}\n")).collect::<String>())
 }

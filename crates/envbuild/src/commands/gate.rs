@@ -8,13 +8,12 @@ use clap::Args;
 use envbuild_engine::{Engine, Foreign, Quiet, Request};
 use envbuild_gate::{Disagreements, Lists, Prediction, Reports, Site, Task, Verdict, read_predictions, read_verdicts};
 use envbuild_model::{Context, Error, Fault, Requirement, Result, key_of};
-use serde::Serialize;
 use serde_json::json;
 
-use super::batch::{deciding_flags, request};
+use super::batch::deciding_flags;
 use super::verdict;
-use crate::batch::{Batch, Summary, ledger};
-use crate::flags::{Building, Global};
+use crate::batch::{Batch, ledger, seconds};
+use crate::flags::{Building, Global, RowTimeout};
 use crate::output::{self, brief};
 use crate::rows::{self, Columns, Row};
 
@@ -68,13 +67,8 @@ pub struct Gate {
     whole_suite: bool,
     #[command(flatten)]
     building: Building,
-}
-
-#[derive(Serialize)]
-struct Checked {
-    #[serde(flatten)]
-    summary: Summary,
-    official: Disagreements,
+    #[command(flatten)]
+    row_timeout: RowTimeout,
 }
 
 impl Gate {
@@ -90,9 +84,9 @@ impl Gate {
         batch.on_error.extend(["fail_to_pass", "pass_to_pass", "unstable"].map(|list| (list.into(), json!([]))));
         let frozen = (!self.building.no_ledger).then(|| ledger::beside(&self.out, batch.is_resumed(), engine.store()));
         let frozen = frozen.transpose()?;
-        let summary = batch.run(|row| {
+        let mut summary = batch.run(|row| {
             let prediction = predictions.as_ref().and_then(|predictions| predictions.get(&name(row)));
-            self.judge(&engine, &request(&self.building, row, frozen.as_ref()), row, prediction)
+            self.judge(&self.row_timeout.start(&engine), &self.building.for_row(row, frozen.as_ref()), row, prediction)
         })?;
 
         let Some(reports) = reports else { return summary.close(global) };
@@ -100,9 +94,11 @@ impl Gate {
         if !global.json {
             summary.close(global)?;
         }
-        let checked = Checked { summary, official: reports.against(&verdicts) };
-        output::print(global, &checked, |checked| render(&checked.official))?;
-        Ok(verdict(verdicts.iter().all(|line| line.resolved) && checked.official.agreed == verdicts.len()))
+        let official = reports.against(&verdicts);
+        let (text, agrees) = (render(&official), official.agreed == verdicts.len());
+        summary.official = Some(official);
+        output::print(global, &summary, |_| text)?;
+        Ok(verdict(agrees && verdicts.iter().all(|line| line.resolved)))
     }
 
     /// The command with all that bears on a row's answer.
@@ -129,10 +125,13 @@ impl Gate {
             (Ok(site), None) => site.gate(&self.task(row, &columns)?),
             (Ok(site), Some(prediction)) => site.grade(&self.task(row, &columns)?, prediction),
         };
+        if !line.resolved {
+            engine.in_time()?;
+        }
         if !line.flags.is_empty() {
             output::say(&format!("flagged: {} touches {}", line.instance_id, line.flags.join(", ")));
         }
-        Verdict { seconds: start.elapsed().as_millis() as f64 / 1000.0, ..line }.settled()
+        Verdict { seconds: seconds(start.elapsed()), ..line }.settled()
     }
 
     /// The flags' environment, else the row's.

@@ -4,7 +4,8 @@ use clap::Args;
 use envbuild_engine::Engine;
 use envbuild_model::Result;
 use envbuild_model::record::Record;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::flags::Global;
 use crate::{output, summary};
@@ -24,6 +25,12 @@ pub struct Why {
     package: String,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Log {
+    id: String,
+    log: String,
+}
+
 impl Env {
     pub fn record(&self, engine: &Engine) -> Result<Record> {
         engine.records().find(&self.env)
@@ -38,7 +45,7 @@ pub fn logs(env: &Env, global: &Global) -> Result<u8> {
     let engine = global.engine()?;
     let record = env.record(&engine)?;
     let log = engine.records().log(&record)?;
-    output::print(global, &json!({"id": record.id, "log": log}), |_| log.clone()).map(|()| 0)
+    output::print(global, &Log { id: record.id, log }, |it| it.log.clone()).map(|()| 0)
 }
 
 pub fn list(global: &Global) -> Result<u8> {

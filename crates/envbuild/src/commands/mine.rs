@@ -1,15 +1,13 @@
 //! `mine`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use envbuild_engine::Engine;
 use envbuild_keys::{Image, Key, Snapshot};
-use envbuild_model::{Error, Result};
-use envbuild_store::write_atomically;
+use envbuild_model::Result;
 
 use crate::flags::Global;
-use crate::output;
+use crate::{files, output};
 
 #[derive(Args)]
 #[command(
@@ -39,24 +37,19 @@ impl Mine {
         let image = self.image.unwrap_or_default();
         let mut key = match (&self.key, &self.snapshot) {
             (Some(file), _) => Key::read(file)?,
-            (_, Some(snapshot)) => mine(&engine, &Snapshot::read(snapshot)?.pinned(&image)?, self.prefix.as_deref())?,
-            _ => mine(&engine, &image, self.prefix.as_deref())?,
+            (_, Some(snapshot)) => mine(global, &Snapshot::read(snapshot)?.pinned(&image)?, self.prefix.as_deref())?,
+            _ => mine(global, &image, self.prefix.as_deref())?,
         };
         key.date = engine.key_date(&key)?;
-        write(&self.out, key.to_json())?;
+        files::write_out(&self.out, key.to_json())?;
+        output::say(&format!("wrote {}", self.out.display()));
         output::print(global, &key, summary).map(|()| 0)
     }
 }
 
-pub fn mine(engine: &Engine, reference: &str, prefix: Option<&str>) -> Result<Key> {
-    let scratch = engine.store().scratch()?;
-    envbuild_keys::mine(&Image::open(reference, scratch.path())?, prefix)
-}
-
-pub fn write(out: &Path, text: String) -> Result<()> {
-    write_atomically(out, text).map_err(|error| Error::input(error.cause, "give `--out` a file that you can write"))?;
-    output::say(&format!("wrote {}", out.display()));
-    Ok(())
+pub fn mine(global: &Global, reference: &str, prefix: Option<&str>) -> Result<Key> {
+    let scratch = global.engine()?.store().scratch()?;
+    envbuild_keys::mine(&Image::open(reference, scratch.path(), global.offline)?, prefix)
 }
 
 fn summary(key: &Key) -> String {

@@ -3,21 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use envbuild_model::text::decode;
 use envbuild_model::{Context, Error, Result};
 use envbuild_report::{HINT, Report};
-use envbuild_store::write_atomically;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Deserializer, Value};
 
 use crate::flags::Global;
-use crate::output;
+use crate::{files, output};
 
 const EXAMPLES: &str = "\
 Examples:
   envbuild show 3f9a --json > record.json && envbuild report record.json --out build.html
-  envbuild report records.jsonl gate.jsonl score.json --out sweep.html";
+  envbuild report records.jsonl gate.jsonl score.json --out results.html";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -47,8 +45,7 @@ impl WriteReport {
             read(path, &mut report)?;
         }
         let (page, rows) = report.finish()?;
-        write_atomically(&self.out, page)
-            .map_err(|error| Error::input(error.cause, "give `--out` a file that you can write"))?;
+        files::write_out(&self.out, page)?;
         output::print(global, &Written { out, rows }, |written| format!("wrote {}", written.out)).map(|()| 0)
     }
 }
@@ -57,7 +54,7 @@ impl WriteReport {
 fn read(path: &Path, report: &mut Report) -> Result<()> {
     let name = path.to_string_lossy();
     let doing = || format!("read {name}");
-    let text = decode(&std::fs::read(path).given(doing, HINT)?);
+    let text = files::read(path, HINT)?;
     if text.trim().is_empty() {
         return Err(Error::input(format!("{name} is empty"), HINT));
     }

@@ -1,23 +1,25 @@
 //! `schema`.
 
-mod shapes;
-
 use std::fs;
 use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use envbuild_engine::{Checked, Tested, Why};
+use envbuild_export::Admission;
 use envbuild_gate::{Comparison, Verdict};
 use envbuild_keys::{Key, Score, Snapshot};
 use envbuild_model::lock::Lock;
 use envbuild_model::plan::Plan;
 use envbuild_model::record::Record;
 use envbuild_model::{Context, Result};
+use envbuild_store::gc::Collected;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, schema_for};
 
 use super::report::Written;
+use super::{audit, batch, check, cluster, doctor, export, inspect, snapshot};
+use crate::batch::{Stamped, Summary};
 use crate::flags::Global;
 use crate::output;
 
@@ -25,30 +27,31 @@ use crate::output;
 type Entry = (&'static str, &'static str, fn() -> Schema);
 
 const SCHEMAS: &[Entry] = &[
-    ("admission", "the manifest that `admit` writes", printed::<shapes::Admission>),
-    ("audit", "`audit` of one environment", printed::<shapes::Audited>),
-    ("batch", "a line of the file that `batch` writes", printed::<shapes::Line<Record>>),
+    ("admission", "the manifest that `admit` writes", printed::<Admission>),
+    ("audit", "`audit` of one environment", printed::<audit::Report>),
+    ("batch", "a line of the file that `batch` writes", printed::<Stamped<batch::Built>>),
     ("check", "`check` of one environment", printed::<Checked>),
-    ("check-rows", "`check` of many rows", printed::<shapes::Rate>),
-    ("cluster", "`cluster`", printed::<shapes::Job>),
+    ("check-line", "a line of the file that `check --out` writes", printed::<Stamped<check::Line>>),
+    ("check-rows", "`check` of many rows", printed::<check::Rate>),
+    ("cluster", "`cluster`", printed::<cluster::Job>),
     ("compare", "`compare`", printed::<Comparison>),
-    ("doctor", "`doctor`", printed::<shapes::Diagnosis>),
-    ("error", "any command that stops, unless on bad input", printed::<shapes::Stop>),
-    ("export", "`export`", printed::<shapes::Exported>),
-    ("gate", "a line of the file that `gate` writes", printed::<shapes::Line<Verdict>>),
-    ("gc", "`gc`", printed::<shapes::Collected>),
+    ("doctor", "`doctor`", printed::<doctor::Diagnosis>),
+    ("error", "any command that stops, unless on bad input", printed::<output::Stop>),
+    ("export", "`export`", printed::<export::Exported>),
+    ("gate", "a line of the file that `gate` writes", printed::<Stamped<Verdict>>),
+    ("gc", "`gc`", printed::<Collected>),
     ("key", "an answer key, as `mine` writes it", || schema_for!(Key)),
     ("list", "`list`", printed::<Vec<Record>>),
     ("lock", "a lock file, which is TOML", || schema_for!(Lock)),
-    ("logs", "`logs`", printed::<shapes::Log>),
-    ("moved", "`snapshot --check`", printed::<shapes::Drift>),
+    ("logs", "`logs`", printed::<inspect::Log>),
+    ("moved", "`snapshot --check`", printed::<snapshot::Drift>),
     ("plan", "`plan`", printed::<Plan>),
     ("record", "`build`, `lock` and `show`", printed::<Record>),
     ("report", "`report`", printed::<Written>),
     ("score", "`audit --records`", printed::<Score>),
     ("snapshot", "a digest snapshot", || schema_for!(Snapshot)),
     ("spec", "a spec file, which is TOML", envbuild_spec::schema),
-    ("summary", "what `batch`, `gate` and `merge` print at their end", printed::<shapes::Summary>),
+    ("summary", "what `batch`, `gate` and `merge` print at their end", printed::<Summary>),
     ("test", "`test`", printed::<Tested>),
     ("why", "`why`", printed::<Why>),
 ];

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use envbuild_keys::{Moved, Snapshot};
-use envbuild_model::text::decode;
-use envbuild_model::{Context, Error, Result};
-use serde_json::json;
+use envbuild_model::{Error, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::verdict;
 use crate::flags::Global;
-use crate::output;
+use crate::{files, output};
 
 #[derive(Args)]
 #[command(
@@ -27,6 +27,12 @@ pub struct TakeSnapshot {
     check: bool,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Drift {
+    snapshot: String,
+    moved: Vec<Moved>,
+}
+
 impl TakeSnapshot {
     pub fn run(self, global: &Global) -> Result<u8> {
         let Some(out) = &self.out else {
@@ -36,11 +42,11 @@ impl TakeSnapshot {
                 |Moved { tag, was, now }: &Moved| format!("{tag}: {was} → {}\n", now.as_deref().unwrap_or("gone"));
             let lines: String = moved.iter().map(line).collect();
             let text = format!("{lines}{} of {} tags have moved", moved.len(), snapshot.images.len());
-            output::print(global, &json!({"snapshot": snapshot.id(), "moved": moved}), |_| text)?;
-            return Ok(verdict(moved.is_empty()));
+            let code = verdict(moved.is_empty());
+            return output::print(global, &Drift { snapshot: snapshot.id(), moved }, |_| text).map(|()| code);
         };
         let hint = "give a file with one tag a line";
-        let text = decode(&std::fs::read(&self.file).given(|| format!("read {}", self.file.display()), hint)?);
+        let text = files::read(&self.file, hint)?;
         let tags = text.lines().filter_map(|line| line.split('#').next()).map(str::trim).filter(|tag| !tag.is_empty());
         let tags: Vec<_> = tags.map(str::to_owned).collect();
         if tags.is_empty() {

@@ -5,15 +5,14 @@ use std::path::PathBuf;
 use clap::Args;
 use envbuild_engine::{Engine, Settings, Tested, Workplace};
 use envbuild_export::{Allowed, Gateway};
+use envbuild_model::Result;
 use envbuild_model::record::Depth;
-use envbuild_model::{Error, Result};
-use envbuild_store::write_atomically;
 
 use super::inspect::Env;
 use super::verdict;
 use crate::flags::Global;
 use crate::progress::Stages;
-use crate::{output, summary};
+use crate::{files, output, summary};
 
 #[derive(Args)]
 pub struct Place {
@@ -97,8 +96,7 @@ impl Test {
         let (engine, place) = self.place.open(global)?;
         let tested = engine.test(&place, self.ids, !global.json)?;
         if let Some(path) = &self.junit {
-            let written = write_atomically(path, envbuild_runner::junit(&tested.run));
-            written.map_err(|error| Error::input(error.cause, "give `--junit` a file that you can write"))?;
+            files::write("--junit", path, envbuild_runner::junit(&tested.run))?;
         }
         output::print(global, &tested, closing)?;
         Ok(verdict(tested.passed()))

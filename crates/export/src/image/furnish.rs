@@ -6,6 +6,7 @@ use envbuild_model::plan::Setup;
 use envbuild_model::{Context, Result};
 use envbuild_runner::{HARNESS, Mode, Request};
 use envbuild_store::Store;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -28,7 +29,7 @@ const SHIPPED: &[(&str, &str)] = shipped![
 ];
 
 /// What an image was made for. It stands in `/etc/envbuild/sentinel.json` and in the label [`Sentinel::LABEL`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Sentinel {
     pub instance_id: Option<String>,
     pub commit: String,

@@ -17,6 +17,7 @@ use envbuild_model::{Result, TESTBED, VERSION, sha256};
 use envbuild_runtime::USER;
 use envbuild_store::{Store, parallel};
 use oci_client::manifest::{IMAGE_CONFIG_MEDIA_TYPE, IMAGE_LAYER_GZIP_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -45,7 +46,7 @@ pub struct Image {
 }
 
 /// What writing, loading or pushing an image came to.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Published {
     pub name: String,
     /// The manifest's digest, which is the same wherever the image goes.

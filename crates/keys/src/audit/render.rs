@@ -83,7 +83,10 @@ impl Display for Totals {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let of_rows = |exact| Tally { exact, total: self.rows };
         writeln!(f, "  agree in full       {}", of_rows(self.agree))?;
-        writeln!(f, "  python matches      {}", of_rows(self.python_matches))?;
+        match self.python_named {
+            0 => writeln!(f, "  python matches      no key names one")?,
+            total => writeln!(f, "  python matches      {}", Tally { exact: self.python_matches, total })?,
+        }
         writeln!(f, "  exact, from pip     {}", self.from_pip)?;
         writeln!(f, "  exact, from conda   {}", self.from_conda)?;
         writeln!(f, "  as of a key's date  {}", of_rows(self.date_from_key))

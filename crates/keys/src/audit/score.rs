@@ -39,6 +39,9 @@ pub struct Totals {
     /// The rows that agree with their key in full.
     pub agree: usize,
     pub python_matches: usize,
+    /// The rows whose key names an interpreter. No other can match.
+    #[serde(default)]
+    pub python_named: usize,
     pub from_pip: Tally,
     pub from_conda: Tally,
     /// The rows that were planned as of a key's date.
@@ -107,6 +110,7 @@ impl Totals {
         self.rows += 1;
         self.agree += usize::from(audit.agrees());
         self.python_matches += usize::from(audit.python_matches == Some(true));
+        self.python_named += usize::from(audit.python_matches.is_some());
         self.date_from_key += usize::from(audit.date_from_key);
         for (total, part) in [(&mut self.from_pip, audit.from_pip), (&mut self.from_conda, audit.from_conda)] {
             total.exact += part.exact;

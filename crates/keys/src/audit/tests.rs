@@ -80,3 +80,14 @@ fn a_date_is_that_of_the_image_or_of_the_newest_entry_from_pip() {
     key.image = Some(Provenance { reference: String::new(), digest: String::new(), created: day(2024) });
     assert_eq!(date(&key), day(2024));
 }
+
+#[test]
+fn only_keys_that_name_a_python_count_towards_it() {
+    let shown = |keys: &[&str]| {
+        let here = key("dependencies:\n- python=3.9.20\n");
+        let row = |text: &&str| crate::Row { instance_id: (*text).into(), spec: None, audit: audit(&here, &key(text)) };
+        crate::Score::new(crate::Pins::new(None, None), keys.iter().map(row).collect()).to_string()
+    };
+    assert!(shown(&["six==1.0\n"]).contains("python matches      no key names one"));
+    assert!(shown(&["six==1.0\n", "dependencies:\n- python=3.9.1\n"]).contains("python matches      1 of 1"));
+}

@@ -40,8 +40,8 @@ enum Source {
 
 impl Image {
     /// Opens a saved archive or an OCI layout at this path, or else the local engine's image of this name, or else a
-    /// registry's. An archive that cannot be read in place is spooled in `scratch`.
-    pub fn open(reference: &str, scratch: &Path) -> Result<Self> {
+    /// registry's, unless `offline`. An archive that cannot be read in place is spooled in `scratch`.
+    pub fn open(reference: &str, scratch: &Path, offline: bool) -> Result<Self> {
         let path = Path::new(reference);
         let is_path = reference.starts_with(['/', '.'])
             || path.is_file()
@@ -54,6 +54,10 @@ impl Image {
             registry::parse(reference)?;
             match engine::Local::find(reference, scratch) {
                 Some((description, local)) => (description, Source::Engine(local)),
+                None if offline => {
+                    let cause = format!("only a registry has the image {reference}, and `--offline` asks none");
+                    return Err(Error::infrastructure(cause, "give a local image or an archive, or drop `--offline`"));
+                }
                 None => {
                     let registry = Registry::new(reference)?;
                     (registry.describe()?, Source::Registry(Box::new(registry)))

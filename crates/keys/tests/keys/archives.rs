@@ -31,7 +31,7 @@ fn mine_bytes(archive: &[u8]) -> Result<Key> {
 fn unpack(layers: &[Vec<u8>], folder: &Path) -> Image {
     fs::write(folder.join("image.tar"), tar(&Oci::new(layers).layout())).unwrap();
     fs::create_dir(folder.join("root")).unwrap();
-    let image = Image::open(folder.join("image.tar").to_str().unwrap(), folder).unwrap();
+    let image = Image::open(folder.join("image.tar").to_str().unwrap(), folder, false).unwrap();
     image.unpack(&folder.join("root")).unwrap();
     image
 }

@@ -135,5 +135,5 @@ impl Oci {
 
 pub fn mined(reference: impl AsRef<Path>) -> Result<Key> {
     let scratch = tempfile::tempdir().unwrap();
-    mine(&Image::open(reference.as_ref().to_str().unwrap(), scratch.path())?, None)
+    mine(&Image::open(reference.as_ref().to_str().unwrap(), scratch.path(), false)?, None)
 }
