@@ -16,7 +16,19 @@ fn dependencies(name: &str) -> BTreeSet<String> {
 
 #[test]
 fn the_deciding_crates_depend_on_nothing_that_does_io_or_holds_answers() {
-    let pure = ["chrono", "encoding_rs", "hex", "pep440_rs", "pep508_rs", "regex", "schemars", "serde", "serde_json", "sha2", "toml"];
+    let pure = [
+        "chrono",
+        "encoding_rs",
+        "hex",
+        "pep440_rs",
+        "pep508_rs",
+        "regex",
+        "schemars",
+        "serde",
+        "serde_json",
+        "sha2",
+        "toml",
+    ];
     for name in ["plan", "spec", "repair"] {
         let mut others = dependencies(name);
         assert!(others.remove("envbuild-model"));

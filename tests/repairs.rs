@@ -11,7 +11,8 @@ fn rules(record: &Value) -> Vec<&str> {
 #[test]
 fn an_import_that_only_a_run_shows_is_repaired_and_remembered() {
     let (envbuild, project) = (Envbuild::sandbox(), Project::greeter());
-    let commit = project.commit("2019-06-15", "//- tests/test_late.py\ndef test_late():\n    __import__('date' + 'util')");
+    let commit =
+        project.commit("2019-06-15", "//- tests/test_late.py\ndef test_late():\n    __import__('date' + 'util')");
     let record = envbuild.ready(&project, &[]);
     assert_eq!(record["packages"]["python-dateutil"], "2.8.0");
     assert!(record["repairs"][0]["line"].as_str().unwrap().contains("No module named 'dateutil'"), "{record:#}");
@@ -103,7 +104,10 @@ fn the_internet_is_counted_apart_and_changes_no_package() {
     "#;
     project.commit("2020-06-15", files);
     let record = Envbuild::sandbox().ready(&project, &["--python", "3.8"]);
-    assert_eq!((&record["tests"]["network"], &record["tests"]["failed"], rules(&record)), (&json!(2), &json!(0), vec![]));
+    assert_eq!(
+        (&record["tests"]["network"], &record["tests"]["failed"], rules(&record)),
+        (&json!(2), &json!(0), vec![])
+    );
 }
 
 #[test]
@@ -112,5 +116,8 @@ fn a_dependency_that_the_index_lacks_is_the_verdict() {
     let setup = "//- setup.py\nfrom setuptools import setup\nsetup(name='greeter', py_modules=['greeter'], install_requires=['envbuild-no-such-thing'])";
     project.commit("2019-06-15", setup);
     let record = Envbuild::sandbox().build(&project, &[]);
-    assert_eq!((&record["status"], &record["cause"]), (&json!("failed"), &json!("a dependency is gone from the index")));
+    assert_eq!(
+        (&record["status"], &record["cause"]),
+        (&json!("failed"), &json!("a dependency is gone from the index"))
+    );
 }

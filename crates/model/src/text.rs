@@ -2,7 +2,7 @@
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, and ends every line with `\n`.
 pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// The last `lines` lines of a log, after a line that says how many were cut.

@@ -45,6 +45,8 @@ pub(super) fn module(attempt: &Attempt, reported: &str, place: Place) -> Vec<Edi
         Some(_) => {}
         None if is_local(attempt, top) => edits.extend(import_roots(attempt, top, place)),
         None if provider.is_none() && module == top && !MODULES.no_namesake.has(&top.to_lowercase()) => {
+            // A folder of that name in the checkout is likelier than a stranger's distribution.
+            edits.extend(parent_of(attempt, top).map(Edit::ImportRoot));
             edits.push(Edit::AddNamesake { module: top.to_owned() });
         }
         None => {}
@@ -80,12 +82,7 @@ fn import_roots(attempt: &Attempt, top: &str, place: Place) -> Vec<Edit> {
     let evidence = attempt.evidence;
     let packages = evidence.packages.iter().filter(|package| package.modules.iter().any(|module| module == top));
     let mut roots: Vec<String> = packages.flat_map(|package| package.import_roots.clone()).collect();
-    let paths = evidence.code.test_files.iter().chain(evidence.code.imports.iter().map(|import| &import.at.file));
-    let parents = paths.filter_map(|path| {
-        let pieces: Vec<&str> = path.trim_end_matches(".py").split('/').collect();
-        Some(pieces[..pieces.iter().position(|piece| *piece == top)?].join("/"))
-    });
-    roots.extend(parents.min_by_key(String::len));
+    roots.extend(parent_of(attempt, top));
     if roots.is_empty() {
         if let Some(Frame::Checkout(importer)) = place.frames().next() {
             roots.extend(importer.rsplit_once('/').map(|(folder, _)| folder.to_owned()));
@@ -95,6 +92,17 @@ fn import_roots(attempt: &Attempt, top: &str, place: Place) -> Vec<Edit> {
     // The log is untrusted, so a folder that it names must lie in the checkout.
     roots.retain(|root| root.split('/').all(|piece| piece != "..") && !root.starts_with('/'));
     roots.into_iter().take(MAX_ROOTS).map(Edit::ImportRoot).collect()
+}
+
+/// The outermost folder in which the evidence shows a module or a folder of this name.
+fn parent_of(attempt: &Attempt, top: &str) -> Option<String> {
+    let code = &attempt.evidence.code;
+    let paths = code.test_files.iter().chain(code.imports.iter().map(|import| &import.at.file));
+    let parents = paths.filter_map(|path| {
+        let pieces: Vec<&str> = path.trim_end_matches(".py").split('/').collect();
+        Some(pieces[..pieces.iter().position(|piece| *piece == top)?].join("/"))
+    });
+    parents.min_by_key(String::len)
 }
 
 fn add(attempt: &Attempt, requirement: Requirement) -> Option<Edit> {

@@ -93,6 +93,8 @@ def plugins(session, pytest):
         _override(early_config.known_args_namespace)
         yield
 
+    # A project's own hook may end the process.
+    marked(tryfirst=True)(vars(Reporter)["pytest_sessionfinish"])
     hooks = {"pytest_configure": marked(tryfirst=True)(configure)}
     if hasattr(pytest, "hookimpl"):
         # pytest-cov starts here, before anything is configured. An older pytest rejects hooks that it does not know.
