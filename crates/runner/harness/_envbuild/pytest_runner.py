@@ -83,6 +83,8 @@ def plugins(session, pytest):
         _override(config.option)
         # Set here, because the option's spelling has changed and its name has not.
         config.option.collectonly = session.mode == "collect"
+        if session.mode == "collect":
+            config.option.verbose = -2  # A count for each file, in place of every id.
         if session.mode != "ids" or getattr(config.option, "tbstyle", "") in ("no", "line"):
             config.option.tbstyle = "short"
         if getattr(config.option, "randomly_seed", None) in ("default", "last"):

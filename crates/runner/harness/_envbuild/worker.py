@@ -3,6 +3,7 @@
 from __future__ import absolute_import
 
 import atexit
+import gc
 import os
 import runpy
 import signal
@@ -31,6 +32,9 @@ def run(request, events, project, done, interrupt):
     # type: (dict[str, Any], Events, Project, set[str], int) -> None
     session = Session(request, events, done)
     signal.signal(interrupt, session.interrupt)
+    if session.mode == "collect":
+        # Collection makes many objects and little garbage, and no test will run that could tell the difference.
+        gc.set_threshold(500000)
     problem = None
     try:
         os.chdir(session.cwd)
