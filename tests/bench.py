@@ -91,7 +91,8 @@ class Script:
                 env=self.caches,
             )
         run(uv, "venv", "-q", "-p", python / "bin/python", prefix, env=self.caches)
-        run(uv, "pip", "install", "-q", "-p", prefix, *answer.pins(), *answer.editables(), cwd=tree, env=self.caches)
+        wanted = (*answer.pins(), *answer.editables())
+        run(uv, "pip", "install", "-q", "--no-sources", "-p", prefix, *wanted, cwd=tree, env=self.caches)
         self.collect(answer, tree, prefix)
 
     def checkout(self, answer: Answer) -> tuple[Path, Path]:

@@ -114,12 +114,14 @@ fn a_plain_setup_script_runs_with_the_stages_tools() {
 }
 
 #[test]
-fn only_an_official_suite_that_works_in_part_is_excused() {
+fn only_an_official_suite_that_mostly_works_is_excused() {
     let official = official_files().unwrap()[0].specs()[0].clone();
     let failure = |stage| Failure { stage, summary: String::new(), log: "fixture 'server' not found".into() };
-    let counts = Counts { collected: 10, passed: 5, failed: 5, ..Counts::default() };
+    let counts = Counts { collected: 10, passed: 6, failed: 4, ..Counts::default() };
     assert_eq!(official.blame(&failure(Stage::Run), &counts, &[]), Blame::Recipe);
-    assert_eq!(official.blame(&failure(Stage::Run), &Counts { passed: 0, ..counts }, &[]), Blame::Open);
+    assert_eq!(official.blame(&failure(Stage::Run), &Counts { passed: 4, ..counts }, &[]), Blame::Open);
+    let of_the_base = Failure { summary: "1 test failed on a missing shared library".into(), ..failure(Stage::Run) };
+    assert_eq!(official.blame(&of_the_base, &counts, &[]), Blame::Open);
     assert_eq!(official.blame(&failure(Stage::Collect), &Counts::default(), &[]), Blame::Open);
     assert_eq!(official.blame(&failure(Stage::Import), &counts, &[]), Blame::Open);
     assert_eq!(spec("").blame(&failure(Stage::Run), &counts, &[]), Blame::Open);
