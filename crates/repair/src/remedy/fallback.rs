@@ -20,8 +20,9 @@ const SETTLING: Months = Months::new(15);
 /// By the start of this year, wheels for Linux were common.
 const YEAR_OF_WHEELS: i32 = 2017;
 /// Words of a failure that another interpreter would meet in the same way.
-const SAME_EVERYWHERE: [&str; 7] = [
+const SAME_EVERYWHERE: [&str; 8] = [
     "only a corner",
+    "a missing program",
     "No module named",
     "SKIPPED [",
     "not found",

@@ -109,6 +109,12 @@ fn an_unknown_native_package_is_dropped() {
 }
 
 #[test]
+fn another_interpreter_is_no_answer_to_a_missing_program() {
+    let summary = "5 tests failed on a missing program: Error: 'driver' executable needs to be in PATH.";
+    assert_eq!(Case::new(Stage::Run, summary).proposed(), NOTHING);
+}
+
+#[test]
 fn no_edit_answers_the_want_of_a_gpu() {
     assert_eq!(Case::new(Stage::Run, "RuntimeError: No CUDA GPUs are available").proposed(), NOTHING);
 }
