@@ -1,53 +1,13 @@
 //! `mine`, `snapshot`, `audit`, `check` and `--from-key`, with a real engine and a real registry.
 
 use std::fs;
-use std::net::{TcpListener, TcpStream};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{BACKENDS, Envbuild, Project, Ran};
-
-/// The account `tester` with the password `open-sesame`, as the registry and as `docker login` keep it.
-const HTPASSWD: &str = "tester:$2b$04$BGsof0sdWnxkhYHo5/KjOupGHrbTJ3vIEJsTedJ3cS7lkbGdhgPB6";
-const LOGIN: &str = "dGVzdGVyOm9wZW4tc2VzYW1l";
-
-/// Debian's `docker-registry` on loopback.
-struct Registry {
-    process: Child,
-    host: String,
-}
-
-impl Registry {
-    fn start(folder: &Path) -> Self {
-        let host = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-        let config = json!({
-            "version": "0.1",
-            "http": {"addr": host},
-            "storage": {"filesystem": {"rootdirectory": folder.join("registry")}},
-            "auth": {"htpasswd": {"realm": "test", "path": write(folder, "htpasswd", HTPASSWD)}},
-        });
-        write(folder, "config.json", &json!({"auths": {&host: {"auth": LOGIN}}}).to_string());
-        let mut serve = Command::new("docker-registry");
-        serve.args(["serve", &write(folder, "registry.yml", &config.to_string())]);
-        let mut process =
-            serve.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("docker-registry is installed");
-        while TcpStream::connect(&host).is_err() {
-            assert!(process.try_wait().unwrap().is_none(), "the registry stopped");
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        Self { process, host }
-    }
-}
-
-impl Drop for Registry {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
+use crate::support::{BACKENDS, Envbuild, Project, Ran, Registry};
 
 fn write(folder: &Path, name: &str, text: &str) -> String {
     let path = folder.join(name);
@@ -63,7 +23,7 @@ fn shell(folder: &Path, script: &str) {
 #[test]
 fn an_image_gives_one_key_from_the_engine_an_archive_and_a_registry() {
     let temporary = TempDir::new().unwrap();
-    let (folder, registry) = (temporary.path(), Registry::start(temporary.path()));
+    let (folder, registry) = (temporary.path(), Registry::start(temporary.path(), Some("config.json")));
     let tag = format!("{}/app:1", registry.host);
     let push = |version: &str| {
         let metadata = format!("Name: six\nVersion: {version}\n");
@@ -102,6 +62,19 @@ fn an_image_gives_one_key_from_the_engine_an_archive_and_a_registry() {
     run(&["mine", &format!("{remote}0"), "--out", "key.json"]).refused(2, "has no image");
     fs::remove_file(folder.join("config.json")).unwrap();
     run(&["mine", &remote, "--out", "key.json"]).refused(2, "refuses access");
+}
+
+#[test]
+fn the_credentials_of_podman_login_count() {
+    let temporary = TempDir::new().unwrap();
+    let (folder, registry) = (temporary.path(), Registry::start(temporary.path(), Some("auth.json")));
+    let mine = |auth_file: &str| {
+        let arguments = ["mine", &format!("docker://{}/absent:1", registry.host), "--out", "key.json"];
+        let variables = [("DOCKER_CONFIG", folder), ("REGISTRY_AUTH_FILE", &folder.join(auth_file))];
+        Ran::of(Envbuild::sandbox().command(&arguments).current_dir(folder).envs(variables))
+    };
+    mine("none.json").refused(2, "refuses access");
+    mine("auth.json").refused(2, "has no image");
 }
 
 #[test]

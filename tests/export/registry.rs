@@ -1,48 +1,16 @@
 //! Pushing to a registry on the loopback, and admitting what is there.
 
 use std::fs;
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::Built;
-use crate::support::{Envbuild, Project};
-
-struct Registry {
-    host: String,
-    process: Child,
-}
-
-impl Registry {
-    fn start(built: &Built) -> Self {
-        let host = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-        let (settings, data) = (built.path("registry.yml"), built.path("registry"));
-        let text =
-            format!("version: 0.1\nstorage: {{filesystem: {{rootdirectory: {data}}}}}\nhttp: {{addr: '{host}'}}\n");
-        fs::write(&settings, text).unwrap();
-        let mut serve = Command::new("docker-registry");
-        let process = serve.args(["serve", &settings]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let mut registry = Self { host, process };
-        while TcpStream::connect(&registry.host).is_err() {
-            assert!(registry.process.try_wait().unwrap().is_none(), "the registry did not start");
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        registry
-    }
-}
-
-impl Drop for Registry {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
+use crate::support::{Envbuild, Project, Registry};
 
 #[test]
 fn only_images_that_passed_and_are_served_are_admitted() {
     let (envbuild, built) = (Envbuild::sandbox(), Built::of(Project::greeter()));
-    let registry = Registry::start(&built);
+    let registry = Registry::start(built.folder.path(), None);
     let namespace = format!("{}/tasks", registry.host);
     let push =
         |flags: &[&str]| built.image(&[&["--push", "--official", &namespace, "--instance", "a__b-1"], flags].concat());

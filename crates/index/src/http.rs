@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use envbuild_model::{Context, Error, Result, VERSION};
-use md5::Md5;
 use reqwest::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_RANGE, CONTENT_TYPE, HeaderName, RANGE, RETRY_AFTER};
 use reqwest::{Client, Response, StatusCode};
-use sha2::{Digest, Sha256};
 use tokio::runtime::Runtime;
 use url::Url;
+
+use crate::hash::Check;
 
 const ATTEMPTS: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -116,29 +116,21 @@ impl Http {
 
     /// Streams a file to `to`, where it appears whole or not at all, and returns its SHA-256.
     ///
-    /// `expected` is `sha256:…`, `md5:…` or the bare digits of a SHA-256.
+    /// `expected` is as for [`Check::new`].
     pub async fn download(&self, url: &Url, to: &Path, expected: Option<&str>) -> Result<Option<String>> {
         let doing = || format!("write {}", to.display());
-        let expected = expected.map(|hash| hash.split_once(':').unwrap_or(("sha256", hash)));
         self.request(url, &[(ACCEPT_ENCODING, "identity")], |mut response| async move {
             let folder = to.parent().unwrap_or(Path::new("."));
             let readable = Permissions::from_mode(0o644);
             let mut draft = tempfile::Builder::new().permissions(readable).tempfile_in(folder).doing(doing)?;
-            let (mut sha256, mut size) = (Sha256::new(), 0);
-            let mut md5 = matches!(expected, Some(("md5", _))).then(Md5::new);
+            let (mut check, mut size) = (Check::new(expected), 0);
             while let Some(chunk) = response.chunk().await? {
                 size += chunk.len() as u64;
                 within(url, size, MOST_ON_DISK)?;
-                sha256.update(&chunk);
-                md5.iter_mut().for_each(|md5| md5.update(&chunk));
+                check.update(&chunk);
                 draft.write_all(&chunk).doing(doing)?;
             }
-            let sha256 = hex::encode(sha256.finalize());
-            let found = md5.map_or_else(|| sha256.clone(), |md5| hex::encode(md5.finalize()));
-            if let Some((kind, wanted)) = expected.filter(|(_, wanted)| !wanted.eq_ignore_ascii_case(&found)) {
-                let why = format!("its {kind} hash is {found}, not {wanted}");
-                return Err(Setback::Passing { why, pause: Some(Duration::ZERO) });
-            }
+            let sha256 = check.finish().map_err(|why| Setback::Passing { why, pause: Some(Duration::ZERO) })?;
             draft.persist(to).doing(doing)?;
             Ok(sha256)
         })
@@ -237,15 +229,24 @@ fn within(url: &Url, size: u64, limit: u64) -> Result<()> {
     Err(Error::infrastructure(format!("{} is larger than {} MiB", redact(url), limit >> 20), "check the address"))
 }
 
+/// A server that withholds one file, as mirrors do with 403, has no such file as far as a build goes.
+pub fn unless_refused<T>(answer: Result<Option<T>>) -> Result<Option<T>> {
+    answer.or_else(|error| if error.cause.ends_with("answered 403 Forbidden") { Ok(None) } else { Err(error) })
+}
+
 /// An address that is fit to show: no user, password, query or conda token.
 pub fn redact(url: &Url) -> String {
     let mut url = url.clone();
     let _ = (url.set_username(""), url.set_password(None));
     url.set_query(None);
     url.set_fragment(None);
-    if let Some((_token, rest)) = url.path().strip_prefix("/t/").and_then(|path| path.split_once('/')) {
-        let rest = rest.to_owned();
-        url.set_path(&rest);
+    // A token starts the path, or follows the folder in which a server keeps its channels.
+    if let Some((before, after)) = url.path().split_once("/t/")
+        && let Some((_token, rest)) = after.split_once('/')
+        && (before.is_empty() || rest.starts_with("conda-forge/"))
+    {
+        let path = format!("{before}/{rest}");
+        url.set_path(&path);
     }
     url.into()
 }

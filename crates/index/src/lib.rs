@@ -2,6 +2,7 @@
 
 mod archive;
 mod conda;
+mod hash;
 mod http;
 mod metadata;
 mod resolve;

@@ -1,40 +1,25 @@
 //! Source archives, as pip of any era would unpack them.
 
 use std::ffi::OsStr;
-use std::io::BufReader;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use envbuild_model::{Context, Result};
-use flate2::bufread::MultiGzDecoder;
-use lzma_rust2::XzReader;
 
-use crate::archive::{Times, Unpacker, bunzip, confined, damaged, open, open_zip, small_member, zip_names};
-
-/// Four times what `xz -9` needs.
-const XZ_MEMORY_KIB: u32 = 256 << 10;
+use crate::archive::{Format, Times, Unpacker, Zip, confined, damaged, small_member, zip_names};
 
 /// Unpacks a source archive and returns the folder that holds the project.
-///
-/// The content tells the format, since the name of an old file often does not.
 pub fn unpack_source(archive: &Path, into: &Path) -> Result<PathBuf> {
-    let (file, mut magic) = (open(archive)?, [0; 4]);
-    file.read_exact_at(&mut magic, 0).map_err(|error| damaged(archive, error))?;
     let mut unpacker = Unpacker::new(archive, into, Times::Equal)?;
-    match magic {
-        [b'P', b'K', 3, 4] => unzip(archive, &mut unpacker),
-        [0x1f, 0x8b, ..] => unpacker.tar(MultiGzDecoder::new(BufReader::new(file))),
-        [b'B', b'Z', b'h', _] => unpacker.tar(bunzip(file).doing(|| format!("read {}", archive.display()))?),
-        [0xfd, b'7', b'z', b'X'] => unpacker.tar(XzReader::new_mem_limit(BufReader::new(file), true, XZ_MEMORY_KIB)),
-        _ => unpacker.tar(BufReader::new(file)),
+    match Format::of(archive)? {
+        Format::Zip(zip) => unzip(archive, zip, &mut unpacker),
+        Format::Tar(stream) => unpacker.tar(stream),
     }?;
     unpacker.finish()?;
     project_folder(into)
 }
 
-fn unzip(archive: &Path, unpacker: &mut Unpacker) -> Result<()> {
-    let mut zip = open_zip(archive)?;
+fn unzip(archive: &Path, mut zip: Zip, unpacker: &mut Unpacker) -> Result<()> {
     for (index, name) in zip_names(&zip).iter().enumerate() {
         let Some(path) = confined(name.as_bytes()) else { continue };
         let member = zip.by_index(index).map_err(|error| damaged(archive, error))?;
@@ -68,7 +53,7 @@ mod tests {
     use envbuild_model::Fault;
 
     use super::*;
-    use crate::archive::testing::{bzip, tar, zip};
+    use crate::archive::testing::{bzip, tar, xz, zip};
 
     fn unpack(bytes: &[u8]) -> (tempfile::TempDir, Result<PathBuf>) {
         let dir = tempfile::tempdir().unwrap();
@@ -91,12 +76,7 @@ mod tests {
 
     #[test]
     fn xz_unpacks() {
-        // A tar of `a/setup.py`, which holds `ok`.
-        let archive = "fd377a585a000004e6d6b4460200210116000000742fe5a3e027ff00605d00308bca6694651b43dfcd88b41928adf097\
-            6f64cb79e17c09489c74a9c3470683e18418bf4ecd1c34440dc815dabdd2f7974e4c5b3eeb7344fa922b14a5133dcdc2\
-            19958dadfcc1aa8b2f56910899591ee2f03d565d42905f721bd67b2b0b0000006c37adb3f2c3506e00017c8050000000\
-            57a65ec5b1c467fb020000000004595a";
-        let (_dir, found) = unpack(&hex::decode(archive).unwrap());
+        let (_dir, found) = unpack(&xz());
         assert_eq!(fs::read_to_string(found.unwrap().join("setup.py")).unwrap(), "ok");
     }
 

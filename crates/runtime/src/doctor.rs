@@ -27,7 +27,7 @@ pub struct Check {
 
 pub fn diagnose() -> Vec<Check> {
     let docker =
-        Engine::connect().and_then(|engine| engine.check_is_local()).map(|version| format!("engine {version}"));
+        Engine::connect().and_then(|engine| engine.check_runs_jobs()).map(|version| format!("engine {version}"));
     let sandbox = user_namespaces();
     let (has_docker, has_sandbox) = (docker.is_ok(), sandbox.is_ok());
     vec![

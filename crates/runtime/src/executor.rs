@@ -47,9 +47,9 @@ impl Executor {
         }
     }
 
-    /// Docker where an engine answers. [`Executor::open`] also asks whether that engine can see the store.
+    /// Docker where an engine answers that can run jobs. [`Executor::open`] also asks whether that engine can see the store.
     pub fn default_backend() -> Backend {
-        if Engine::answers() { Backend::Docker } else { Backend::Sandbox }
+        Engine::connect().and_then(|engine| engine.check_runs_jobs()).map_or(Backend::Sandbox, |_| Backend::Docker)
     }
 
     /// Runs a job to its end. A command that fails or meets a limit is an [`Exit`], not an error.

@@ -16,9 +16,10 @@ mod system;
 mod terminal;
 mod watch;
 
+pub use docker::digest_among;
 pub use doctor::{Check, diagnose};
 pub use envbuild_model::record::Backend;
 pub use executor::Executor;
 pub use job::{Exit, HOME, Job, Limits, Mount, Output, PATH, USER};
-pub use system::{lock_system, system_root};
+pub use system::{Recipe, lock_system, recipe, system_root};
 pub use watch::{interrupt, interrupted, unless_interrupted};

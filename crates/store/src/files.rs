@@ -35,6 +35,12 @@ pub fn make_plain(file: &Path) -> io::Result<()> {
     if metadata.is_file() && mode != plain { fs::set_permissions(file, Permissions::from_mode(plain)) } else { Ok(()) }
 }
 
+/// Whether a folder in an overlay's layer hides what the layers below have there.
+pub fn is_opaque(folder: &Path) -> bool {
+    let mut value = [0];
+    rustix::fs::lgetxattr(folder, "user.overlay.opaque", &mut value[..]).is_ok() && value == *b"y"
+}
+
 /// Hard-links everything in `from` into `to`. What is there already is replaced, and no link is followed.
 pub fn link_tree(from: &Path, to: &Path) -> Result<()> {
     link_entries(from, to).doing(|| format!("link {} into {}", from.display(), to.display()))

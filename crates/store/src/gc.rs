@@ -142,10 +142,11 @@ fn unused(path: &Path) -> Option<File> {
     File::open(path).ok().filter(|file| file.try_lock().is_ok())
 }
 
-/// A scratch folder is locked just after it is made, and before anything is put in it.
+/// A scratch folder is locked just after it is made, and before anything is put in it. One that was being
+/// removed in the background has an extension.
 fn abandoned(path: PathBuf) -> Option<(PathBuf, File)> {
     let is_new = entries(&path).is_empty() && is_young(last_used(&path));
-    let lock = (!is_new && name_of(&path).len() == crate::scratch::NAME_LENGTH).then(|| unused(&path))??;
+    let lock = (!is_new && path.file_stem()?.len() == crate::scratch::NAME_LENGTH).then(|| unused(&path))??;
     Some((path, lock))
 }
 

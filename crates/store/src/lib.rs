@@ -5,12 +5,14 @@
 
 mod files;
 pub mod gc;
+mod hashed;
 mod layer;
 mod owner;
 pub mod parallel;
 mod scratch;
 
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -18,7 +20,8 @@ use envbuild_model::{Context, Error, Result, check_format, key_of};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use files::{link_tree, make_plain, remove_tree, stamp, write_atomically};
+pub use files::{is_opaque, link_tree, make_plain, remove_tree, stamp, write_atomically};
+pub use hashed::{Hashed, is_sha256};
 pub use layer::Layer;
 pub use owner::Owner;
 pub use scratch::Scratch;
@@ -39,11 +42,14 @@ impl Store {
         let root = root.canonicalize().given(doing, hint)?;
         let marker = root.join("format");
         match fs::read_to_string(&marker) {
-            Ok(text) => {
-                let found = text.trim().parse().given(doing, "give `--store` an empty folder or a store")?;
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                write_atomically(&marker, format!("{FORMAT}\n")).map_err(|e| Error::input(e.cause, hint))?;
+            }
+            text => {
+                let hint = "give `--store` an empty folder or a store";
+                let found = text.given(doing, hint)?.trim().parse().given(doing, hint)?;
                 check_format(&format!("the store {}", root.display()), found, FORMAT)?;
             }
-            Err(_) => write_atomically(&marker, format!("{FORMAT}\n")).map_err(|e| Error::input(e.cause, hint))?,
         }
         Ok(Self { root })
     }
@@ -92,5 +98,25 @@ impl Store {
     pub fn remember(&self, kind: &str, inputs: &impl Serialize, value: &impl Serialize) -> Result<()> {
         let json = serde_json::to_vec(value).doing(|| format!("keep a {kind}"))?;
         write_atomically(&self.area(&format!("memo/{kind}"))?.join(key_of(inputs)), json)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_file_named_like_the_marker_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("format"), b"\xff").unwrap();
+        assert_eq!(Store::open(folder.path()).unwrap_err().exit_code(), 2);
+        assert_eq!(fs::read(folder.path().join("format")).unwrap(), b"\xff");
+    }
+
+    #[test]
+    fn scratch_is_closed_to_other_users() {
+        let folder = tempfile::tempdir().unwrap();
+        let scratch = Store::open(folder.path()).unwrap().scratch().unwrap();
+        assert_eq!(scratch.path().metadata().unwrap().mode() & 0o777, 0o700);
     }
 }

@@ -1,6 +1,7 @@
 //! Folders that last as long as one step.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use envbuild_model::{Context, Result};
@@ -10,6 +11,8 @@ use crate::{Owner, Store, remove_tree};
 pub(crate) const NAME_LENGTH: usize = 12;
 
 /// A folder on the store's file system that is removed when dropped.
+///
+/// No other user can enter it: it may hold a proxy's password, or the set-id programs and open folders of a job.
 #[derive(Debug)]
 pub struct Scratch {
     path: PathBuf,
@@ -21,7 +24,9 @@ impl Store {
     pub fn scratch(&self) -> Result<Scratch> {
         let area = self.area("scratch")?;
         let doing = || format!("make a folder in {}", area.display());
-        let path = tempfile::Builder::new().prefix("").rand_bytes(NAME_LENGTH).tempdir_in(&area).doing(doing)?.keep();
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("").rand_bytes(NAME_LENGTH).permissions(Permissions::from_mode(0o700));
+        let path = builder.tempdir_in(&area).doing(doing)?.keep();
         let in_use = File::open(&path).doing(doing)?;
         in_use.lock_shared().doing(doing)?;
         Ok(Scratch { path, _in_use: in_use })

@@ -7,11 +7,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use envbuild_model::{Context, Result};
-use envbuild_store::{Layer, Store};
+use envbuild_store::{Hashed, Layer, Store};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header};
 
 use super::UID;
@@ -99,6 +98,7 @@ fn write(files: &Files, to: &Path) -> io::Result<Digests> {
     let (compressed, plain) = tar.into_inner()?.into_inner()?.finish();
     let (mut file, compressed) = compressed.finish()?.finish();
     file.flush()?;
+    let [compressed, plain] = [compressed, plain].map(|digits| format!("sha256:{digits}"));
     Ok(Digests { compressed, plain, size: to.metadata()?.len() })
 }
 
@@ -112,28 +112,4 @@ pub(super) fn header(uid: u64) -> Header {
     header.set_gid(uid);
     header.set_mtime(LATEST as u64);
     header
-}
-
-struct Hashed<W>(W, Sha256);
-
-impl<W> Hashed<W> {
-    fn new(writer: W) -> Self {
-        Self(writer, Sha256::new())
-    }
-
-    fn finish(self) -> (W, String) {
-        (self.0, format!("sha256:{}", hex::encode(self.1.finalize())))
-    }
-}
-
-impl<W: Write> Write for Hashed<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.0.write(bytes)?;
-        self.1.update(&bytes[..count]);
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
 }

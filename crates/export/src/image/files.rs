@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use envbuild_model::{Context, Result};
+use envbuild_store::is_opaque;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
@@ -42,6 +43,9 @@ impl Files {
             let entry = entry?;
             let (path, found) =
                 (relative(place).join(entry.path().strip_prefix(folder)?), entry.path().symlink_metadata()?);
+            if entry.file_name().as_encoded_bytes().starts_with(WHITEOUT.as_bytes()) {
+                return Err(format!("an image cannot hold a file named {}", path.display()).into());
+            }
             let kind = found.file_type();
             // A whiteout is a device, which hides what is below like any file and is not listed itself.
             if !kind.is_dir() || is_opaque(entry.path()) {
@@ -52,9 +56,6 @@ impl Files {
             } else if kind.is_symlink() {
                 self.0.insert(path, Entry::Link(fs::read_link(entry.path())?));
             } else if kind.is_file() {
-                if entry.file_name().as_encoded_bytes().starts_with(WHITEOUT.as_bytes()) {
-                    return Err(format!("an image cannot hold a file named {}", path.display()).into());
-                }
                 self.0.insert(path, Entry::File { from: entry.into_path(), found: found.into() });
             }
         }
@@ -146,11 +147,6 @@ fn relative(path: &(impl AsRef<Path> + ?Sized)) -> &Path {
     path.as_ref().strip_prefix("/").unwrap_or(path.as_ref())
 }
 
-fn is_opaque(folder: &Path) -> bool {
-    let mut value = [0];
-    rustix::fs::lgetxattr(folder, "user.overlay.opaque", &mut value[..]).is_ok() && value == *b"y"
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -182,5 +178,13 @@ mod tests {
         fs::hard_link(lower.path().join("same"), upper.path().join("same")).unwrap();
         let [upper, lower] = [&upper, &lower].map(|it| Files::of("/", [it.path().into()].into_iter()).unwrap());
         assert_eq!(names(&upper.over(&lower)), [".wh.gone", "new"]);
+    }
+
+    #[test]
+    fn nothing_may_be_named_like_a_whiteout() {
+        for path in [".wh.file", ".wh.folder/file"] {
+            let folder = folder(&[path]);
+            assert!(Files::of("/", [folder.path().into()].into_iter()).is_err(), "{path}");
+        }
     }
 }

@@ -7,17 +7,13 @@ use envbuild_keys::Registry;
 use envbuild_model::{Context, Result};
 use futures_util::{Stream, stream};
 use oci_client::RegistryOperation;
-use oci_client::errors::{OciDistributionError as Failure, OciErrorCode};
-use oci_client::manifest::{
-    IMAGE_MANIFEST_LIST_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE,
-};
+use oci_client::errors::OciDistributionError as Failure;
+use oci_client::manifest::{OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE};
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 
 use super::{Image, ImageName, Published, Sentinel, digest};
 
-const MANIFESTS: &[&str] =
-    &[OCI_IMAGE_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, IMAGE_MANIFEST_LIST_MEDIA_TYPE];
 const CHUNK: u64 = 4 << 20;
 
 impl Image {
@@ -40,7 +36,7 @@ impl Image {
         if !holds(&registry, &config)? {
             registry.call(async |client, image, _| client.push_blob(image, self.config.clone(), &config).await)?;
         }
-        let previous = manifest(&registry)?.filter(|previous| *previous != self.manifest);
+        let previous = registry.manifest()?.filter(|previous| previous != self.manifest.as_bytes());
         let kept = previous.map(|previous| {
             let kept = name.keeping(&digest(&previous));
             tag(&kept, previous).map(|()| kept)
@@ -61,7 +57,7 @@ pub(crate) struct Served {
 /// Nothing, if the registry says that it lacks the manifest or a blob. A registry that does not answer is an error.
 pub(crate) fn served(reference: &str) -> Result<Option<Served>> {
     let registry = Registry::new(reference)?;
-    let Some(bytes) = manifest(&registry)? else { return Ok(None) };
+    let Some(bytes) = registry.manifest()? else { return Ok(None) };
     let manifest: Value = serde_json::from_slice(&bytes).doing(|| format!("read the manifest of {reference}"))?;
     let blobs = manifest["layers"].as_array().into_iter().flatten().chain([&manifest["config"]]);
     for digest in blobs.filter_map(|blob| blob["digest"].as_str()) {
@@ -81,30 +77,24 @@ pub(crate) fn served(reference: &str) -> Result<Option<Served>> {
     Ok(Some(Served { digest: digest(&bytes), sentinel }))
 }
 
-fn manifest(registry: &Registry) -> Result<Option<Bytes>> {
-    let is_unknown =
-        |code: &_| matches!(code, OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound);
-    registry.call(async |client, image, auth| match client.pull_manifest_raw(image, auth, MANIFESTS).await {
-        Err(Failure::RegistryError { envelope, .. }) if envelope.errors.iter().any(|it| is_unknown(&it.code)) => {
-            Ok(None)
-        }
-        Err(Failure::ImageManifestNotFoundError(_) | Failure::ServerError { code: 404, .. }) => Ok(None),
-        pulled => pulled.map(|(bytes, _)| Some(bytes)),
-    })
-}
-
 fn holds(registry: &Registry, digest: &str) -> Result<bool> {
     registry.call(async |client, image, _| client.blob_exists(image, digest).await)
 }
 
-fn tag(name: &ImageName, manifest: Bytes) -> Result<()> {
-    let document: Value = serde_json::from_slice(&manifest).unwrap_or_default();
-    let media_type = MANIFESTS.iter().find(|known| document["mediaType"] == **known).unwrap_or(&OCI_IMAGE_MEDIA_TYPE);
+fn tag(name: &ImageName, manifest: Vec<u8>) -> Result<()> {
+    let media_type = media_type(&manifest);
     Registry::new(&name.to_string())?.call(async |client, image, auth| {
         client.auth(image, auth, RegistryOperation::Push).await?;
-        let media_type = media_type.parse().expect("a media type is a header's value");
+        let media_type = media_type.parse().map_err(|_| Failure::UnsupportedMediaTypeError(media_type.clone()))?;
         client.push_manifest_raw(image, manifest.clone(), media_type).await.map(drop)
     })
+}
+
+/// An OCI manifest or index need not state its own type.
+fn media_type(manifest: &[u8]) -> String {
+    let document: Value = serde_json::from_slice(manifest).unwrap_or_default();
+    let implied = if document["manifests"].is_array() { OCI_IMAGE_INDEX_MEDIA_TYPE } else { OCI_IMAGE_MEDIA_TYPE };
+    document["mediaType"].as_str().unwrap_or(implied).to_owned()
 }
 
 async fn chunks(path: &Path) -> Result<impl Stream<Item = Result<Bytes, Failure>> + use<>, Failure> {
@@ -113,4 +103,16 @@ async fn chunks(path: &Path) -> Result<impl Stream<Item = Result<Bytes, Failure>
         (&mut file).take(CHUNK).read_to_end(&mut chunk).await?;
         Ok((!chunk.is_empty()).then(|| (chunk.into(), file)))
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kept_manifest_is_pushed_as_what_it_is() {
+        let documents = [r#"{"manifests": []}"#, r#"{"layers": []}"#, r#"{"mediaType": "a/b", "manifests": []}"#];
+        let expected = [OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, "a/b"];
+        assert_eq!(documents.map(|text| media_type(text.as_bytes())), expected);
+    }
 }

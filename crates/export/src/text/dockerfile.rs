@@ -5,8 +5,7 @@
 use envbuild_model::lock::{Lock, Package};
 use envbuild_model::plan::Project;
 use envbuild_model::{Error, PREFIX, Result, TESTBED};
-use envbuild_runtime::USER;
-use serde::Deserialize;
+use envbuild_runtime::{USER, recipe};
 use serde_json::json;
 
 use super::pins::{heading, match_spec, pin};
@@ -41,17 +40,9 @@ pub enum Checkout {
     Mounted,
 }
 
-/// What envbuild's own base is made of.
-#[derive(Deserialize)]
-struct Base {
-    image: String,
-    packages: Vec<String>,
-    finish: String,
-}
-
 pub fn dockerfile(lock: &Lock, checkout: Checkout) -> Result<String> {
-    let base: Base = toml::from_str(include_str!("../../../runtime/data/base.toml")).expect("base.toml is valid");
-    let debs = base.packages.into_iter().chain(lock.system.debs.iter().map(|deb| deb.name.clone()));
+    let base = recipe();
+    let debs = base.packages.iter().cloned().chain(lock.system.debs.iter().map(|deb| deb.name.clone()));
     let create = format!(
         "micromamba create -qy -r /tmp/conda -p {PREFIX} --override-channels -c conda-forge \"$@\" pip \
          && rm -rf /tmp/conda"

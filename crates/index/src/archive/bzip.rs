@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 
 use bzip2::bufread::{BzDecoder, MultiBzDecoder};
+use envbuild_store::parallel;
 use memchr::memmem;
 
 const BLOCK: u64 = 0x3141_5926_5359;
@@ -23,7 +24,7 @@ pub fn bunzip(file: File) -> io::Result<Box<dyn Read>> {
     if blocks.len() < 2 {
         return Ok(Box::new(serially(file)));
     }
-    let (file, cores) = (Arc::new(file), std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)));
+    let (file, cores) = (Arc::new(file), parallel::cores());
     let start = |worker| {
         let share: Vec<_> = blocks.iter().copied().skip(worker).step_by(cores).collect();
         let (file, (sender, receiver)) = (Arc::clone(&file), sync_channel(2));

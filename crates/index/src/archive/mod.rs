@@ -1,6 +1,7 @@
 //! Writing the members of an archive into a folder that they cannot leave.
 
 mod bzip;
+mod format;
 #[cfg(test)]
 pub mod testing;
 
@@ -17,7 +18,7 @@ use envbuild_model::{Context, Error, Result};
 use envbuild_store::stamp;
 use zip::ZipArchive;
 
-pub use bzip::bunzip;
+pub use format::Format;
 
 const MOST_BYTES: u64 = 16 << 30;
 const MOST_MEMBERS: usize = 1_000_000;
@@ -200,7 +201,7 @@ pub fn damaged(archive: &Path, why: impl Display) -> Error {
     Error::build(format!("cannot unpack {}: {why}", archive.file_name().unwrap_or_default().display()))
 }
 
-pub fn open(archive: &Path) -> Result<File> {
+fn open(archive: &Path) -> Result<File> {
     File::open(archive).doing(|| format!("read {}", archive.display()))
 }
 

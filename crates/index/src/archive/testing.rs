@@ -39,3 +39,12 @@ pub fn zip(members: &[(&str, &str)]) -> Vec<u8> {
     }
     writer.finish().unwrap().into_inner()
 }
+
+/// A tar of `a/setup.py`, which holds `ok`.
+pub fn xz() -> Vec<u8> {
+    let archive = "fd377a585a000004e6d6b4460200210116000000742fe5a3e027ff00605d00308bca6694651b43dfcd88b41928adf097\
+        6f64cb79e17c09489c74a9c3470683e18418bf4ecd1c34440dc815dabdd2f7974e4c5b3eeb7344fa922b14a5133dcdc2\
+        19958dadfcc1aa8b2f56910899591ee2f03d565d42905f721bd67b2b0b0000006c37adb3f2c3506e00017c8050000000\
+        57a65ec5b1c467fb020000000004595a";
+    hex::decode(archive).unwrap()
+}

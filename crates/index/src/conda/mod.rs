@@ -8,13 +8,15 @@ mod repodata;
 mod scanner;
 mod solve;
 
-use std::sync::Mutex;
+use std::path::Path;
 
 use envbuild_model::lock::CondaPackage;
 use envbuild_model::{Context, Error, Minor, Result};
-use envbuild_store::{Layer, link_tree};
+use envbuild_store::{Layer, link_tree, parallel};
+use url::Url;
 
 use crate::Sources;
+use crate::http::redact;
 
 pub(crate) use channel::platform;
 
@@ -37,32 +39,17 @@ impl Sources {
         })
     }
 
-    /// One layer a package, in their order. Plain threads do it, since each may wait for another process.
+    /// One layer a package, in their order.
     fn package_layers(&self, packages: &[CondaPackage]) -> Result<Vec<Layer>> {
         let python: Option<Minor> =
             packages.iter().find(|package| package.name == "python").and_then(|python| python.version.parse().ok());
         let mut queue: Vec<_> = packages.iter().enumerate().collect();
         // The interpreter takes longest, so it starts first.
-        queue.sort_by_key(|(_, package)| package.name == "python");
-        let (queue, done) = (Mutex::new(queue), Mutex::new(Vec::new()));
-        let next = || queue.lock().ok()?.pop();
-        std::thread::scope(|scope| {
-            for _ in 0..DOWNLOADS_AT_ONCE.min(packages.len()) {
-                scope.spawn(|| {
-                    while let Some((place, package)) = next() {
-                        let layer = self.package_layer(package, python);
-                        let failed = layer.is_err();
-                        done.lock().expect("pushing does not panic").push((place, layer));
-                        if failed {
-                            queue.lock().expect("popping does not panic").clear();
-                        }
-                    }
-                });
-            }
-        });
-        let mut done = done.into_inner().expect("pushing does not panic");
+        queue.sort_by_key(|(_, package)| package.name != "python");
+        let layer = |&(place, package): &(usize, &CondaPackage)| Ok((place, self.package_layer(package, python)?));
+        let mut done = parallel::map_on::<_, _, Error>(DOWNLOADS_AT_ONCE, &queue, layer)?;
         done.sort_by_key(|(place, _)| *place);
-        done.into_iter().map(|(_, layer)| layer).collect()
+        Ok(done.into_iter().map(|(_, layer)| layer).collect())
     }
 
     fn package_layer(&self, package: &CondaPackage, python: Option<Minor>) -> Result<Layer> {
@@ -70,12 +57,20 @@ impl Sources {
         self.store.layer("conda-package", &(LAYOUT, package, python), |prefix| {
             let (url, scratch) = (channel::address(&package.file)?, self.store.scratch()?);
             let archive = scratch.path().join(package.file.rsplit('/').next().unwrap_or_default());
-            if self.http.block_on(self.http.download(&url, &archive, Some(&package.hash)))?.is_none() {
-                let cause = format!("the conda channel has no {}", crate::http::redact(&url));
-                return Err(Error::infrastructure(cause, "set CONDA_CHANNEL_ALIAS to a full mirror, or lock again"));
-            }
+            self.download_package(&url, &package.hash, &archive)?;
             package::install(&archive, package, python, prefix)
         })
+    }
+
+    /// The channel's index is large, so only for a file that is not beside it is it asked where else files are.
+    fn download_package(&self, url: &Url, hash: &str, to: &Path) -> Result<()> {
+        let download =
+            |url: &Url| Ok::<_, Error>(self.http.block_on(self.http.download(url, to, Some(hash)))?.is_some());
+        if download(url)? || self.relocated(url)?.map_or(Ok(false), |url| download(&url))? {
+            return Ok(());
+        }
+        let cause = format!("the conda channel has no {}", redact(url));
+        Err(Error::infrastructure(cause, "set CONDA_CHANNEL_ALIAS to a full mirror, or lock again"))
     }
 }
 
@@ -83,6 +78,9 @@ impl Sources {
 mod tests {
     use std::process::Command;
 
+    use axum::Router;
+    use axum::http::{StatusCode, Uri};
+    use envbuild_model::sha256;
     use envbuild_store::Store;
 
     use crate::{Config, Sources};
@@ -100,5 +98,24 @@ mod tests {
             let ran = Command::new(layer.path().join("bin/python")).args(["-BEsc", check]).output().unwrap();
             assert_eq!(ran.stdout, format!("{python} None\n").as_bytes(), "{ran:?}");
         }
+    }
+
+    #[test]
+    fn a_mirror_may_withhold_the_compressed_index_and_keep_its_files_apart() {
+        let dir = tempfile::tempdir().unwrap();
+        let (sources, to) = (Sources::new(Store::open(dir.path()).unwrap(), Config::default()), dir.path().join("a"));
+        let answer = async |uri: Uri| match uri.path() {
+            "/noarch/repodata.json.zst" => (StatusCode::FORBIDDEN, ""),
+            "/noarch/repodata.json" => (StatusCode::OK, r#"{"info": {"base_url": "../pool"}, "repodata_version": 2}"#),
+            "/pool/a-1-0.conda" => (StatusCode::OK, "a"),
+            _ => (StatusCode::NOT_FOUND, ""),
+        };
+        let listener = sources.http.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let channel = format!("http://{}/noarch", listener.local_addr().unwrap());
+        sources.http.runtime().spawn(async move { axum::serve(listener, Router::new().fallback(answer)).await });
+        let download =
+            |file| sources.download_package(&format!("{channel}/{file}").parse().unwrap(), &sha256("a"), &to);
+        assert_eq!(download("a-1-0.conda"), Ok(()));
+        assert!(download("b-1-0.conda").unwrap_err().cause.ends_with(&format!("has no {channel}/b-1-0.conda")));
     }
 }

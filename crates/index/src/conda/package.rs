@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 use walkdir::WalkDir;
 
 use super::{bytecode, channel, placeholder};
-use crate::archive::{Times, Unpacker, bunzip, confined, damaged, open, open_zip, zip_names};
+use crate::archive::{Format, Times, Unpacker, confined, damaged, zip_names};
 use crate::wheel::scripts::launcher;
 
 /// What a line of `info/has_prefix` means when it gives only a path.
@@ -60,14 +60,14 @@ pub fn install(archive: &Path, package: &CondaPackage, python: Option<Minor>, pr
 
 fn extract(archive: &Path, prefix: &Path) -> Result<()> {
     let mut unpacker = Unpacker::new(archive, prefix, Times::ByContent)?;
-    if archive.extension().is_some_and(|extension| extension == "conda") {
-        let mut zip = open_zip(archive)?;
-        for (index, _) in zip_names(&zip).iter().enumerate().filter(|(_, name)| name.ends_with(".tar.zst")) {
-            let member = zip.by_index(index).map_err(|error| damaged(archive, error))?;
-            unpacker.tar(zstd::Decoder::new(member).map_err(|error| damaged(archive, error))?)?;
+    match Format::of(archive)? {
+        Format::Zip(mut zip) => {
+            for (index, _) in zip_names(&zip).iter().enumerate().filter(|(_, name)| name.ends_with(".tar.zst")) {
+                let member = zip.by_index(index).map_err(|error| damaged(archive, error))?;
+                unpacker.tar(zstd::Decoder::new(member).map_err(|error| damaged(archive, error))?)?;
+            }
         }
-    } else {
-        unpacker.tar(bunzip(open(archive)?).doing(|| format!("read {}", archive.display()))?)?;
+        Format::Tar(stream) => unpacker.tar(stream)?,
     }
     unpacker.finish()
 }

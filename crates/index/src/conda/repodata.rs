@@ -6,15 +6,17 @@ use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use envbuild_model::{Context, Error, Result};
+use envbuild_model::{Context, Error, Result, key_of};
 use envbuild_store::Layer;
 use rattler_conda_types::{PackageRecord, RepoDataRecord};
+use serde_json::Value;
 use url::Url;
 
 use super::{channel, scanner};
 use crate::Sources;
-use crate::http::redact;
+use crate::http::{redact, unless_refused};
 
+const COMPRESSED: &str = "repodata.json.zst";
 /// How long a copy serves new solves. A solve that was made once is kept for good.
 const FRESH_SECONDS: i64 = 7 * 24 * 3600;
 
@@ -30,22 +32,32 @@ pub struct Repodata {
 
 impl Sources {
     pub(super) fn repodata(&self, subdir: &str) -> Result<Repodata> {
-        let url = channel::address(&format!("{subdir}/repodata.json.zst"))?;
-        let (shown, now) = (redact(&url), chrono::Utc::now().timestamp());
-        let _fetching = self.store.hold(&format!("repodata-{subdir}"))?;
-        let kept = self.store.recall::<(String, i64)>("repodata", &shown);
-        let kept = kept.filter(|(_, fetched)| self.config.offline || now - fetched < FRESH_SECONDS);
-        let layer = match kept.and_then(|(name, _)| self.store.layer_named(&name)) {
-            Some(layer) => layer,
-            None => {
-                let layer = self.fetch_repodata(&url)?;
-                self.store.remember("repodata", &shown, &(&layer, now))?;
-                layer
-            }
-        };
+        let url = channel::address(&format!("{subdir}/{COMPRESSED}"))?;
+        let (layer, shown) = (self.repodata_layer(&url)?, redact(&url));
         // The address only tells records apart, and may be quoted in a solver's message.
         let url = shown.parse().doing(|| format!("read {shown}"))?;
         Repodata::open(layer.path(), url, subdir).doing(|| format!("read {}", layer.path().display()))
+    }
+
+    /// Where a package is, if the index beside `file` says that the channel keeps them elsewhere (CEP 15).
+    pub(super) fn relocated(&self, file: &Url) -> Result<Option<Url>> {
+        let layer = self.repodata_layer(&file.join(COMPRESSED).doing(|| "find the channel's index")?)?;
+        let info: Value =
+            serde_json::from_slice(&fs::read(layer.path().join("info")).unwrap_or_default()).unwrap_or_default();
+        let name = file.path().rsplit('/').next().unwrap_or_default();
+        Ok(info["base_url"].as_str().and_then(|base| file.join(&format!("{}/{name}", base.trim_end_matches('/'))).ok()))
+    }
+
+    fn repodata_layer(&self, url: &Url) -> Result<Layer> {
+        let (shown, now) = (redact(url), chrono::Utc::now().timestamp());
+        let _fetching = self.store.hold(&format!("repodata-{}", key_of(&shown)))?;
+        let kept = self.store.recall::<(String, i64)>("repodata", &shown);
+        let kept = kept.filter(|(_, fetched)| self.config.offline || now - fetched < FRESH_SECONDS);
+        if let Some(layer) = kept.and_then(|(name, _)| self.store.layer_named(&name)) {
+            return Ok(layer);
+        }
+        let layer = self.fetch_repodata(url)?;
+        self.store.remember("repodata", &shown, &(&layer, now)).map(|()| layer)
     }
 
     fn fetch_repodata(&self, compressed: &Url) -> Result<Layer> {
@@ -53,7 +65,9 @@ impl Sources {
         let file = scratch.path().join("repodata");
         let plain = compressed.join("repodata.json").doing(|| "find the channel's index")?;
         for url in [compressed, &plain] {
-            let Some(hash) = self.http.block_on(self.http.download(url, &file, None))? else { continue };
+            let answer = self.http.block_on(self.http.download(url, &file, None));
+            // The compressed index is optional, and an object store answers 403 for what it lacks.
+            let Some(hash) = if url == compressed { unless_refused(answer) } else { answer }? else { continue };
             return self.store.layer("repodata", &hash, |folder| {
                 let split = |file| match url == compressed {
                     true => split(zstd::Decoder::new(file)?, folder),
@@ -71,7 +85,7 @@ impl Sources {
 pub fn split(json: impl Read, folder: &Path) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 18, File::create(folder.join("records"))?);
     let (mut places, mut end) = (Places::new(), 0);
-    scanner::records(json, |file, record| {
+    let info = scanner::records(json, |file, record| {
         let Some(name) = file.rsplitn(3, '-').nth(2).filter(|_| !file.contains('\0')) else { return Ok(()) };
         let start = end;
         for part in [file.as_bytes(), b"\0", record, b"\0"] {
@@ -86,6 +100,7 @@ pub fn split(json: impl Read, folder: &Path) -> io::Result<()> {
         Ok(())
     })?;
     out.flush()?;
+    fs::write(folder.join("info"), info)?;
     fs::write(folder.join("places"), serde_json::to_vec(&places)?)
 }
 

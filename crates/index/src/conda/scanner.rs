@@ -9,15 +9,18 @@ const CHUNK: usize = 1 << 20;
 /// Longer than any record, and than the list of removed files.
 const LONGEST_VALUE: usize = 64 << 20;
 
-/// Calls `found` with the file name and the JSON text of every record.
-pub fn records(source: impl Read, mut found: impl FnMut(&str, &[u8]) -> io::Result<()>) -> io::Result<()> {
+/// Calls `found` with the file name and the JSON text of every record. Returns the text of `info`.
+pub fn records(source: impl Read, mut found: impl FnMut(&str, &[u8]) -> io::Result<()>) -> io::Result<Vec<u8>> {
+    let mut info = Vec::new();
     Scanner { source, buffer: Vec::new(), at: 0 }.object(|scanner, section| match section {
         "packages" | "packages.conda" => scanner.object(|scanner, file| {
             let record = scanner.value()?;
             found(file, &scanner.buffer[record])
         }),
+        "info" => scanner.value().map(|value| info = scanner.buffer[value].to_vec()),
         _ => scanner.value().map(drop),
-    })
+    })?;
+    Ok(info)
 }
 
 struct Scanner<R> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use envbuild_model::lock::CondaPackage;
 use envbuild_model::{Error, Result};
+use envbuild_store::parallel;
 use rattler_conda_types::{
     GenericVirtualPackage, MatchSpec, Matches, PackageName, PackageRecord, ParseStrictness, RepoDataRecord,
 };
@@ -29,11 +30,8 @@ impl Sources {
         if let Some(packages) = self.store.recall("conda-solve", &question) {
             return Ok(packages);
         }
-        let channel = std::thread::scope(|scope| {
-            let noarch = scope.spawn(|| self.repodata("noarch"));
-            Ok::<_, Error>([self.repodata(platform())?, noarch.join().expect("reading an index does not panic")?])
-        })?;
-        let packages = solve(&channel, python, &specs)?;
+        let (native, noarch) = parallel::both(|| self.repodata(platform()), || self.repodata("noarch"))?;
+        let packages = solve(&[native, noarch], python, &specs)?;
         self.store.remember("conda-solve", &question, &packages)?;
         Ok(packages)
     }

@@ -62,4 +62,7 @@ fn offline_names_what_is_missing() {
 fn tokens_are_redacted() {
     let url = "https://u:p@mirror.example/t/abc/forge/x.conda?sig=1".parse().unwrap();
     assert_eq!(redact(&url), "https://mirror.example/forge/x.conda");
+    let shown = |path: &str| redact(&format!("https://mirror.example{path}").parse().unwrap());
+    assert_eq!(shown("/conda/t/abc/conda-forge/x.conda"), "https://mirror.example/conda/conda-forge/x.conda");
+    assert_eq!(shown("/source/t/toml/toml-1.zip"), "https://mirror.example/source/t/toml/toml-1.zip");
 }

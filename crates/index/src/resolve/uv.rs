@@ -50,18 +50,7 @@ impl Uv {
         // uv prefers the versions that its output file already holds.
         self.write("solution.txt", query.pins.iter().filter(is_remote).filter_map(pinned).collect())?;
 
-        let mut command = Command::new(&self.program);
-        command
-            .args(["pip", "compile", "wanted.in", "--constraints", "limits.in", "--output-file", "solution.txt"])
-            .args(["--no-config", "--no-build", "--no-header", "--no-annotate", "--no-python-downloads"])
-            .args(["--prerelease", "allow", "--color", "never", "--no-progress", "--default-index", index])
-            .args(["--python".as_ref(), self.python.as_os_str(), "--cache-dir".as_ref(), self.cache.as_os_str()])
-            .env_clear()
-            .envs([("UV_NO_WRAP", "1"), ("UV_HTTP_RETRIES", "0"), ("UV_HTTP_TIMEOUT", &(MINUTES * 60).to_string())])
-            .env("HOME", self.scratch.path())
-            .current_dir(self.scratch.path())
-            .stdin(Stdio::null())
-            .kill_on_drop(true);
+        let mut command = self.command(index);
         let Ok(output) = tokio::time::timeout(Duration::from_secs(MINUTES * 60), command.output()).await else {
             let cause = format!("no set of versions was found in {MINUTES} minutes");
             return Err(Error::infrastructure(cause, "run it again: what was fetched is kept"));
@@ -76,6 +65,24 @@ impl Uv {
             Some((_, report)) => Ok(Err(report.to_owned())),
             None => Err(tail(&log, 20)).doing(|| format!("resolve with uv ({})", output.status)),
         }
+    }
+
+    pub fn command(&self, index: &str) -> Command {
+        let mut command = Command::new(&self.program);
+        command
+            .args(["pip", "compile", "wanted.in", "--constraints", "limits.in", "--output-file", "solution.txt"])
+            .args(["--no-config", "--no-build", "--no-header", "--no-annotate", "--no-python-downloads"])
+            .args(["--prerelease", "allow", "--color", "never", "--no-progress"])
+            .args(["--python".as_ref(), self.python.as_os_str(), "--cache-dir".as_ref(), self.cache.as_os_str()])
+            .env_clear()
+            .envs([("UV_NO_WRAP", "1"), ("UV_HTTP_RETRIES", "0"), ("UV_HTTP_TIMEOUT", &(MINUTES * 60).to_string())])
+            // It holds the secret, and any user can read a process's arguments.
+            .env("UV_DEFAULT_INDEX", index)
+            .env("HOME", self.scratch.path())
+            .current_dir(self.scratch.path())
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        command
     }
 
     fn write(&self, name: &str, text: String) -> Result<()> {

@@ -1,40 +1,54 @@
 //! Which index to ask: the one that was named, or the one that the user's uv would take.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use envbuild_model::text::decode;
 use envbuild_model::{Context, Error, Result};
+use envbuild_store::parallel;
 use url::Url;
 
 use super::Index;
 use crate::http::redact;
 use crate::{Sources, Tool};
 
+/// The variables that bear on uv's choice of an index, and those that say where its configuration is.
+const CHOICES: [&str; 5] = ["UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_NO_CONFIG", "UV_NO_SYSTEM_CONFIG"];
+const PLACES: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS", "UV_CONFIG_FILE"];
+
+type Variables = BTreeMap<&'static str, String>;
+
 impl Sources {
     pub(crate) fn index(&self) -> Result<Index> {
         let url = match (self.index_url.get(), &self.config.index_url) {
             (Some(url), _) => url.clone(),
             (None, Some(given)) => parse(given)?,
-            (None, None) => self.default_index()?,
+            (None, None) => self.default_index(&own_variables())?,
         };
         let url = self.index_url.get_or_init(|| url).clone();
         Ok(Index { store: self.store.clone(), http: self.http.clone(), offline: self.config.offline, url })
     }
 
-    fn default_index(&self) -> Result<Url> {
-        let configuration = uv_configuration();
+    /// What uv names when it is run with these `variables`.
+    pub(crate) fn default_index(&self, variables: &Variables) -> Result<Url> {
+        let configuration = uv_configuration(variables);
         if let Some(known) = self.store.recall::<String>("default-index", &configuration) {
             return parse(&known);
         }
         let (uv, python) = self.resolver()?;
         let scratch = self.store.scratch()?;
-        // From the root, so that no repository's `uv.toml` has a say.
+        // From the root and with no other variable, so that no repository's `uv.toml` has a say. The output file is
+        // named because uv would overwrite one that its configuration names.
         let output = Command::new(uv)
             .args(["pip", "compile", "-", "--emit-index-url", "--no-header", "--offline", "--python"])
             .arg(python)
-            .env("UV_CACHE_DIR", scratch.path())
+            .arg("--output-file")
+            .arg(scratch.path().join("requirements.txt"))
+            .env_clear()
+            .envs(CHOICES.iter().chain(&PLACES).filter_map(|name| Some((name, variables.get(name)?))))
+            .env("UV_CACHE_DIR", scratch.path().join("cache"))
             .current_dir("/")
             .stdin(Stdio::null())
             .output()
@@ -54,22 +68,26 @@ impl Sources {
 
     /// uv and the interpreter that it insists on, fetched side by side.
     pub(crate) fn resolver(&self) -> Result<(PathBuf, PathBuf)> {
-        std::thread::scope(|scope| {
-            let python = scope.spawn(|| self.tool(Tool::Python));
-            Ok((self.tool(Tool::Uv)?, python.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
-        })
+        parallel::both(|| self.tool(Tool::Uv), || self.tool(Tool::Python))
     }
 }
 
+fn own_variables() -> Variables {
+    let value = |name: &str| match env::var(name).ok().filter(|value| !value.is_empty())? {
+        file if name == "UV_CONFIG_FILE" => std::path::absolute(file).ok()?.to_str().map(str::to_owned),
+        value => Some(value),
+    };
+    CHOICES.into_iter().chain(PLACES).filter_map(|name| Some((name, value(name)?))).collect()
+}
+
 /// Everything that can change uv's choice of an index.
-fn uv_configuration() -> Vec<Option<String>> {
-    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+fn uv_configuration(variables: &Variables) -> Vec<Option<String>> {
+    let variable = |name: &str| variables.get(name).cloned();
     let user = variable("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".config")));
     let system = variable("XDG_CONFIG_DIRS").unwrap_or_else(|| "/etc/xdg".to_owned());
     let folders = user.into_iter().chain(env::split_paths(&system)).chain(["/etc".into()]);
     let files = folders.map(|folder| folder.join("uv/uv.toml")).chain(variable("UV_CONFIG_FILE").map(PathBuf::from));
-    let variables = ["UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_NO_CONFIG"].map(variable);
-    variables.into_iter().chain(files.map(|file| fs::read_to_string(file).ok())).collect()
+    CHOICES.map(variable).into_iter().chain(files.map(|file| fs::read_to_string(file).ok())).collect()
 }
 
 fn parse(text: &str) -> Result<Url> {

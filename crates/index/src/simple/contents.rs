@@ -1,15 +1,13 @@
 //! What an archive tells without being unpacked.
 
-use std::io::{BufReader, Read};
-use std::os::unix::fs::FileExt;
+use std::io::Read;
 use std::path::Path;
 
 use chrono::{NaiveDate, NaiveTime};
 use envbuild_model::text::decode;
-use envbuild_model::{Context, Date, Result};
-use flate2::bufread::MultiGzDecoder;
+use envbuild_model::{Date, Result};
 
-use crate::archive::{bunzip, damaged, open, open_zip, small_member, zip_names};
+use crate::archive::{Format, Zip, damaged, small_member, zip_names};
 
 /// A tar archive is read no further than this.
 const MOST_UNPACKED: u64 = 4 << 30;
@@ -64,13 +62,9 @@ pub fn has_module(archive: &Path, module: &str) -> Result<bool> {
 }
 
 fn walk(archive: &Path, mut visit: impl FnMut(&str, Option<Date>, &mut dyn Read) -> Result<()>) -> Result<()> {
-    let (file, mut magic) = (open(archive)?, [0; 3]);
-    file.read_exact_at(&mut magic, 0).map_err(|error| damaged(archive, error))?;
-    let stream: Box<dyn Read> = match magic {
-        [b'P', b'K', 3] => return walk_zip(archive, visit),
-        [0x1f, 0x8b, _] => Box::new(MultiGzDecoder::new(BufReader::new(file))),
-        [b'B', b'Z', b'h'] => bunzip(file).doing(|| format!("read {}", archive.display()))?,
-        _ => Box::new(BufReader::new(file)),
+    let stream = match Format::of(archive)? {
+        Format::Zip(zip) => return walk_zip(archive, zip, visit),
+        Format::Tar(stream) => stream,
     };
     for entry in tar::Archive::new(stream.take(MOST_UNPACKED)).entries().map_err(|error| damaged(archive, error))? {
         let mut entry = entry.map_err(|error| damaged(archive, error))?;
@@ -81,8 +75,11 @@ fn walk(archive: &Path, mut visit: impl FnMut(&str, Option<Date>, &mut dyn Read)
     Ok(())
 }
 
-fn walk_zip(archive: &Path, mut visit: impl FnMut(&str, Option<Date>, &mut dyn Read) -> Result<()>) -> Result<()> {
-    let mut zip = open_zip(archive)?;
+fn walk_zip(
+    archive: &Path,
+    mut zip: Zip,
+    mut visit: impl FnMut(&str, Option<Date>, &mut dyn Read) -> Result<()>,
+) -> Result<()> {
     for (index, path) in zip_names(&zip).iter().enumerate() {
         let mut member = zip.by_index(index).map_err(|error| damaged(archive, error))?;
         let time = member.last_modified().and_then(|at| {
@@ -92,4 +89,17 @@ fn walk_zip(archive: &Path, mut visit: impl FnMut(&str, Option<Date>, &mut dyn R
         visit(path, time, &mut member)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::archive::testing::xz;
+
+    #[test]
+    fn xz_is_read_like_any_other_source() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, xz()).unwrap();
+        assert_eq!(texts(file.path(), |path| path.ends_with(".py")), Ok(vec![("a/setup.py".into(), "ok".into())]));
+    }
 }

@@ -6,9 +6,10 @@ use envbuild_model::text::decode;
 use envbuild_model::{Fault, Name, Requirement, Result, Specifiers};
 use serde::{Deserialize, Serialize};
 
-use super::files::unless_refused;
 use super::{File, Index, aside, contents, ranges};
 use crate::archive::damaged;
+use crate::hash::Check;
+use crate::http::unless_refused;
 use crate::metadata::Header;
 
 /// A wheel up to this size is downloaded whole: it costs one request too, and is probably needed.
@@ -68,7 +69,11 @@ impl Index {
             let mut beside = url.clone();
             beside.set_path(&format!("{}.metadata", url.path()));
             if let Some(page) = unless_refused(self.http.get(&beside, "*/*").await)? {
-                return Ok(Some(page.body.into()));
+                let mut check = Check::new(file.metadata_hash.as_deref());
+                check.update(&page.body);
+                if check.finish().is_ok() {
+                    return Ok(Some(page.body.into()));
+                }
             }
         }
         ranges::metadata(&self.http, &url).await

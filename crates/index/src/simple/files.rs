@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use envbuild_model::lock::Artifact;
 use envbuild_model::{Context, Error, Name, Result};
-use envbuild_store::Store;
+use envbuild_store::{Store, is_sha256};
 use url::Url;
 
 use super::{File, Index, filename, page};
 use crate::Sources;
-use crate::http::{Http, redact};
+use crate::http::{Http, redact, unless_refused};
 
 impl Sources {
     /// The path of a locked file, downloaded and checked if the store lacks it.
@@ -113,13 +113,8 @@ async fn keep(
     Ok(Some(path))
 }
 
-/// A server that withholds one file, as mirrors do with 403, has no such file as far as a build goes.
-pub(super) fn unless_refused<T>(answer: Result<Option<T>>) -> Result<Option<T>> {
-    answer.or_else(|error| if error.cause.ends_with("answered 403 Forbidden") { Ok(None) } else { Err(error) })
-}
-
 fn place(store: &Store, sha256: &str, name: &str) -> Result<PathBuf> {
-    if sha256.len() != 64 || !sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) || !filename::is_plain(name) {
+    if !is_sha256(sha256) || !filename::is_plain(name) {
         let cause = format!("{name:?} with the hash {sha256:?} is not a file's name with a SHA-256");
         return Err(Error::input(cause, "write the lock again with `envbuild lock`, or check the index"));
     }

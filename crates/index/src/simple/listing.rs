@@ -39,7 +39,7 @@ pub struct File {
     /// Only the path where the index itself serves it, so that it takes the index's credentials.
     #[serde(rename = "u")]
     pub url: String,
-    /// `sha256:…` or `md5:…`.
+    /// `kind:digits`.
     #[serde(rename = "h")]
     pub hash: Option<String>,
     #[serde(rename = "p")]
@@ -50,6 +50,8 @@ pub struct File {
     pub yanked: bool,
     #[serde(rename = "m", default, skip_serializing_if = "std::ops::Not::not")]
     pub has_metadata: bool,
+    #[serde(rename = "mh", default, skip_serializing_if = "Option::is_none")]
+    pub metadata_hash: Option<String>,
 }
 
 impl File {
@@ -97,8 +99,9 @@ impl Index {
         if let Some(Page { url, content_type, body }) = self.http.get(&base, page::ACCEPT).await? {
             let cause = format!("{} sent a page for {project} that cannot be read", self.label());
             let unreadable = move |why| Error::infrastructure(format!("{cause}: {why}"), "check `--index-url`");
-            links = aside(move || page::links(&content_type, &body).map_err(unreadable)).await?;
-            base = url;
+            let page = aside(move || page::links(&content_type, &body).map_err(unreadable)).await?;
+            links = page.files;
+            base = page.base.and_then(|base| url.join(&base).ok()).unwrap_or(url);
         }
         let mut times = HashMap::new();
         if links.iter().any(|link| link.uploaded().is_none()) {
@@ -136,12 +139,12 @@ impl Index {
         let mut url = base.join(&link.url).ok()?;
         let _ = (url.set_username(""), url.set_password(None));
         let start = if url.origin() == self.url.origin() { Position::BeforePath } else { Position::BeforeScheme };
-        let hash = |kind: &str, digits: &Option<String>| Some(format!("{kind}:{}", digits.as_ref()?.to_lowercase()));
         Some(File {
             url: url[start..Position::AfterQuery].to_owned(),
-            hash: hash("sha256", &link.hashes.sha256).or_else(|| hash("md5", &link.hashes.md5)),
+            hash: link.hash(),
             yanked: link.is_yanked(),
             has_metadata: link.has_metadata(),
+            metadata_hash: link.metadata_hash(),
             size: link.size,
             requires_python: link.requires_python,
             name: link.filename,

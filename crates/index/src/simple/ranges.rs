@@ -6,9 +6,8 @@ use envbuild_model::Result;
 use url::Url;
 use zip::ZipArchive;
 
-use super::files::unless_refused;
 use crate::archive::small_member;
-use crate::http::{Http, Part};
+use crate::http::{Http, Part, unless_refused};
 
 const FIRST_READ: u64 = 128 << 10;
 const ROUNDS: u32 = 5;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use bollard::Docker;
 use bollard::query_parameters::{ExportImageOptions, InspectImageOptions};
 use envbuild_model::{Context, Result};
+use envbuild_runtime::digest_among;
 use futures_util::TryStreamExt;
 use tokio::runtime::{Builder, Runtime};
 
@@ -40,8 +41,9 @@ impl Local {
         };
         let (api, found) = runtime.block_on(async { tokio::time::timeout(FIRST_ANSWER, ask).await }).ok()??;
         let id = found.id.clone()?;
-        let pulled = found.repo_digests.iter().flatten().find_map(|known| Some(known.split_once('@')?.1));
-        let digest = pulled.unwrap_or(&id).to_owned();
+        let known = found.repo_digests.as_deref().unwrap_or_default();
+        let elsewhere = || Some(known.first()?.split_once('@')?.1.to_owned());
+        let digest = digest_among(known, reference).or_else(elsewhere).unwrap_or_else(|| id.clone());
         let config = serde_json::to_value(&found).and_then(serde_json::from_value).ok()?;
         Some((
             Description { digest, config, layers: Vec::new() },

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read};
 
-use sha2::{Digest, Sha256};
+use envbuild_store::Hashed;
 use tar::{Entry, EntryType};
 
 use super::manifest::Descriptor;
@@ -41,16 +41,16 @@ pub(super) fn apply(layer: &Descriptor, stream: impl Read, root: &mut impl Root)
         Some(_) => {
             let mut plain = Hashed::new(plain);
             entries(&mut plain, root).and_then(|()| io::copy(&mut plain, &mut io::sink()))?;
-            Ok(Some(plain.digest()))
+            Ok(Some(digest(plain)))
         }
     });
     // A damaged stream fails in the decoder first, so its length and digest are the better diagnosis.
     let drained = io::copy(&mut raw, &mut io::sink());
-    let (name, length) = (&layer.digest, raw.length);
+    let (name, length) = (&layer.digest, raw.length());
     if let Some(size) = layer.size.filter(|size| length < *size) {
         return Err(Flaw::Truncated(format!("layer {name} is truncated: {length} of {size} bytes came")));
     }
-    let found = raw.digest();
+    let found = digest(raw);
     if found != *name && !applied.as_ref().is_ok_and(|plain| plain.as_ref() == Some(name)) {
         return Err(match drained {
             Err(error) if layer.size.is_none() => Flaw::Truncated(format!("layer {name} is truncated: {error}")),
@@ -154,27 +154,6 @@ fn hide_within(root: &mut impl Root, folder: &str, own: &HashSet<String>) -> io:
     root.names_at(folder).iter().try_for_each(|name| hide(root, &format!("{folder}/{name}"), own))
 }
 
-struct Hashed<R> {
-    inner: R,
-    hasher: Sha256,
-    length: u64,
-}
-
-impl<R> Hashed<R> {
-    fn new(inner: R) -> Self {
-        Self { inner, hasher: Sha256::new(), length: 0 }
-    }
-
-    fn digest(self) -> String {
-        format!("sha256:{}", hex::encode(self.hasher.finalize()))
-    }
-}
-
-impl<R: Read> Read for Hashed<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.inner.read(buffer)?;
-        self.hasher.update(&buffer[..count]);
-        self.length += count as u64;
-        Ok(count)
-    }
+fn digest<S>(hashed: Hashed<S>) -> String {
+    format!("sha256:{}", hashed.finish().1)
 }

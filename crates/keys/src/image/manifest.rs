@@ -2,6 +2,7 @@
 
 use chrono::{Datelike, SubsecRound};
 use envbuild_model::{Context, Date, Error, Result, sha256};
+use envbuild_store::is_sha256;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -91,8 +92,7 @@ pub(super) fn digest_of(bytes: &[u8]) -> String {
 
 /// The hexadecimal part of a digest, which is then safe in a path or an address.
 pub(super) fn hex_of(digest: &str) -> Result<&str> {
-    let hex =
-        digest.strip_prefix("sha256:").filter(|hex| hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
+    let hex = digest.strip_prefix("sha256:").filter(|hex| is_sha256(hex));
     hex.ok_or_else(|| Error::input(format!("{digest:?} is not a SHA-256 digest"), DAMAGED))
 }
 

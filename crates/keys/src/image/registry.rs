@@ -26,7 +26,7 @@ const MANIFESTS: &[&str] =
 const PAUSES: [u64; 4] = [100, 400, 1500, 4000];
 const LATER: &str = "check the network and the registry, then run the same command again";
 
-/// One image's place in a registry, with the credentials that `docker login` stored for it.
+/// One image's place in a registry, with the credentials that `docker login` or `podman login` stored for it.
 pub struct Registry {
     client: Client,
     runtime: Runtime,
@@ -75,6 +75,14 @@ impl Registry {
         retry(|| self.ask(request(&self.client, &self.reference, &self.auth)))
     }
 
+    /// The manifest or the index that the reference names, unless the registry says that it has none.
+    pub fn manifest(&self) -> Result<Option<Vec<u8>>> {
+        self.call(async |client, image, auth| match client.pull_manifest_raw(image, auth, MANIFESTS).await {
+            Err(failure) if status(&failure) == 404 => Ok(None),
+            pulled => pulled.map(|(bytes, _)| Some(bytes.into())),
+        })
+    }
+
     pub(super) fn describe(&self) -> Result<Description> {
         let manifest = |reference: &Reference| {
             retry(|| self.ask(self.client.pull_manifest_raw(reference, &self.auth, MANIFESTS))).map(|it| it.0.to_vec())
@@ -118,23 +126,23 @@ impl Registry {
     /// The client's own messages hold addresses, which may be signed, so none is repeated.
     fn explain(&self, failure: Failure) -> Setback {
         let (host, image) = (self.reference.registry(), &self.reference);
-        let status = match &failure {
-            Failure::ServerError { code, .. } => *code,
-            Failure::UnauthorizedError { .. } | Failure::AuthenticationFailure(_) => 401,
-            Failure::RegistryError { envelope, .. } => match envelope.errors.first().map(|error| &error.code) {
-                Some(OciErrorCode::Toomanyrequests) => 429,
-                Some(OciErrorCode::Unauthorized | OciErrorCode::Denied) => 403,
-                _ => 404,
-            },
-            _ => 0,
-        };
         let passing = |cause: String, hint: &str| Setback::Passing(Error::infrastructure(cause, hint));
         let log_in = format!("check the name, and run `docker login {host}`");
-        match (status, failure) {
+        match (status(&failure), failure) {
             (401 | 403, _) => Setback::Final(Error::input(format!("{host} refuses access to {image}"), log_in)),
             (404, _) => Setback::Final(Error::input(format!("{host} has no image {image}"), "check its name and tag")),
             (429, _) => passing(format!("{host} limits the rate of requests"), "wait, or log in for a higher limit"),
-            (1.., _) => passing(format!("{host} answers {status} for {image}"), LATER),
+            (code @ (400..408 | 409..500), failure) => {
+                let why = match failure {
+                    Failure::RegistryError { envelope, .. } => {
+                        envelope.errors.first().map(|it| format!("{:?}", it.code))
+                    }
+                    _ => None,
+                };
+                let cause = format!("{host} rejects a request for {image} ({})", why.unwrap_or(code.to_string()));
+                Setback::Final(Error::infrastructure(cause, "check the registry's log, and what it allows"))
+            }
+            (code @ 1.., _) => passing(format!("{host} answers {code} for {image}"), LATER),
             (_, Failure::RequestError(error)) => {
                 let error = error.without_url();
                 let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
@@ -146,6 +154,24 @@ impl Registry {
             }
             (_, other) => Setback::Final(Error::infrastructure(format!("cannot read {image}: {other}"), LATER)),
         }
+    }
+}
+
+/// The HTTP status behind a failure, or 0. Where the registry gave a code for the error, the client keeps only that.
+fn status(failure: &Failure) -> u16 {
+    use OciErrorCode::{BlobUnknown, Denied, ManifestUnknown, NameUnknown, NotFound, Toomanyrequests, Unauthorized};
+    match failure {
+        Failure::ServerError { code, .. } => *code,
+        Failure::RequestError(error) => error.status().map_or(0, |status| status.as_u16()),
+        Failure::UnauthorizedError { .. } | Failure::AuthenticationFailure(_) => 401,
+        Failure::ImageManifestNotFoundError(_) => 404,
+        Failure::RegistryError { envelope, .. } => match envelope.errors.first().map(|error| &error.code) {
+            Some(Toomanyrequests) => 429,
+            Some(Unauthorized | Denied) => 403,
+            Some(BlobUnknown | ManifestUnknown | NameUnknown | NotFound) => 404,
+            _ => 400,
+        },
+        _ => 0,
     }
 }
 
@@ -172,7 +198,8 @@ fn is_loopback(host: &str) -> bool {
 /// `docker login` files the default registry under the address of its first API, and any other under its host.
 fn stored_credentials(host: &str) -> RegistryAuth {
     let stored = |server: &str| docker_credential::get_credential(server);
-    match stored(host).or_else(|_| stored(&format!("https://{host}/v1/"))) {
+    let dockers = stored(host).or_else(|_| stored(&format!("https://{host}/v1/")));
+    match dockers.or_else(|_| docker_credential::get_podman_credential(host)) {
         Ok(DockerCredential::UsernamePassword(user, password)) => RegistryAuth::Basic(user, password),
         Ok(DockerCredential::IdentityToken(token)) => RegistryAuth::Basic("<token>".to_owned(), token),
         Err(_) => RegistryAuth::Anonymous,

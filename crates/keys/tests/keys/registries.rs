@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use envbuild_keys::Registry;
 use serde_json::json;
 
 use crate::fixture::{Oci, assert_mined, digest, layers, mined};
@@ -11,6 +12,8 @@ use crate::fixture::{Oci, assert_mined, digest, layers, mined};
 #[derive(Clone, Copy)]
 enum Fault {
     Status(u16),
+    /// A status, with one of the distribution specification's error codes.
+    Code(u16, &'static str),
     Cut,
     Altered,
 }
@@ -31,9 +34,13 @@ fn serve(fault: Fault, times: usize) -> String {
                 "1" => index.to_string().into_bytes(),
                 _ => oci.blobs.get(name).unwrap_or(&oci.manifest).clone(),
             };
-            let (mut status, length) = (200, body.len());
+            let (mut status, mut length) = (200, body.len());
             match (name == oci.lowest && asked.fetch_add(1, Ordering::Relaxed) < times).then_some(fault) {
                 Some(Fault::Status(code)) => status = code,
+                Some(Fault::Code(code, name)) => {
+                    body = json!({"errors": [{"code": name}]}).to_string().into_bytes();
+                    (status, length) = (code, body.len());
+                }
                 Some(Fault::Cut) => body.truncate(length / 2),
                 Some(Fault::Altered) => body[length / 2] ^= 1,
                 None => {}
@@ -59,6 +66,9 @@ fn a_lasting_fault_is_named() {
         (Fault::Altered, "has the wrong digest", 3),
         (Fault::Status(429), "limits the rate of requests (tried 5 times)", 3),
         (Fault::Status(403), "refuses access", 2),
+        (Fault::Code(404, "BLOB_UNKNOWN"), "has no image", 2),
+        (Fault::Code(405, "UNSUPPORTED"), "(Unsupported)", 3),
+        (Fault::Status(413), "rejects a request", 3),
     ];
     std::thread::scope(|scope| {
         for (fault, cause, code) in cases {
@@ -68,6 +78,13 @@ fn a_lasting_fault_is_named() {
             });
         }
     });
+}
+
+#[test]
+fn a_refused_question_about_a_blob_is_a_refusal() {
+    let (registry, blob) = (Registry::new(&serve(Fault::Status(403), 1)).unwrap(), Oci::new(&layers()).lowest);
+    let error = registry.call(async |client, image, _| client.blob_exists(image, &blob).await).unwrap_err();
+    assert!(error.cause.contains("refuses access"), "{error}");
 }
 
 #[test]

@@ -19,27 +19,31 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub fn connect() -> Result<Self> {
-        let mut engine = Self::unversioned()?;
+        // A worker of its own keeps connections moving while a job's thread is blocked on its caller's output.
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().doing(|| "start a thread")?;
+        let mut engine = Self { api: bollard::Docker::connect_with_defaults().map_err(silence)?, runtime };
         engine.api = engine.greet(engine.api.clone().negotiate_version())?;
         Ok(engine)
     }
 
-    pub fn answers() -> bool {
-        Self::unversioned().is_ok_and(|engine| engine.greet(engine.api.ping()).is_ok())
-    }
-
     /// Jobs use the store's files in place and as their owner, which takes our kernel and our user ids.
     /// Returns the engine's version.
-    pub fn check_is_local(&self) -> Result<String> {
-        let info = self.greet(self.api.info())?;
-        let cause = if info.kernel_version.is_some_and(|theirs| theirs != crate::doctor::kernel_release()) {
+    pub fn check_runs_jobs(&self) -> Result<String> {
+        let (info, version) = (self.greet(self.api.info())?, self.greet(self.api.version())?);
+        let cause = if version.components.iter().flatten().any(|part| part.name.starts_with("Podman")) {
+            // It would take each overlay for an empty volume, and it has no event for a job that ran out of memory.
+            "the engine is Podman, whose Docker API cannot mount the store's layers"
+        } else if info.kernel_version.is_some_and(|theirs| theirs != crate::doctor::kernel_release()) {
             "the Docker engine runs on another machine or in a virtual one, and cannot mount the store"
         } else if info.security_options.iter().flatten().any(|option| option.contains("rootless")) {
             "the Docker engine is rootless, and cannot run a job as the store's owner"
         } else {
             return Ok(info.server_version.unwrap_or_default());
         };
-        Err(Error::infrastructure(cause, format!("set DOCKER_HOST to this machine's system engine, {USE_THE_SANDBOX}")))
+        Err(Error::infrastructure(
+            cause,
+            format!("set DOCKER_HOST to this machine's system-wide Docker engine, {USE_THE_SANDBOX}"),
+        ))
     }
 
     pub(super) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
@@ -50,12 +54,6 @@ impl Engine {
     pub(super) async fn remove(&self, id: &str) {
         let options = RemoveContainerOptions { v: true, force: true, link: false };
         let _ = self.api.remove_container(id, Some(options)).await;
-    }
-
-    fn unversioned() -> Result<Self> {
-        // A worker of its own keeps connections moving while a job's thread is blocked on its caller's output.
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().doing(|| "start a thread")?;
-        Ok(Self { api: bollard::Docker::connect_with_defaults().map_err(silence)?, runtime })
     }
 
     fn greet<T>(&self, request: impl Future<Output = Result<T, bollard::errors::Error>>) -> Result<T> {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use bollard::query_parameters::{CreateContainerOptions, CreateImageOptions, InspectImageOptions};
 use envbuild_model::{Context, Result, key_of};
 use futures_util::{StreamExt, TryStreamExt};
+use oci_client::Reference;
 use tar::{Builder, EntryType, Header};
 use tokio::time::timeout;
 
@@ -48,6 +49,15 @@ fn skeleton_archive() -> io::Result<Vec<u8>> {
     archive.into_inner()
 }
 
+/// The digest under which the repository of `image` serves it. An engine lists one for each repository that it has
+/// seen the image in: Docker under short names, Podman under full ones.
+pub fn digest_among(repo_digests: &[String], image: &str) -> Option<String> {
+    let image: Reference = image.parse().ok()?;
+    let mut known = repo_digests.iter().filter_map(|known| known.parse::<Reference>().ok());
+    let own = known.find(|known| (known.registry(), known.repository()) == (image.registry(), image.repository()));
+    image.digest().or_else(|| own.as_ref()?.digest()).map(str::to_owned)
+}
+
 impl Engine {
     pub(super) fn import_skeleton(&self) -> Result<()> {
         let name = skeleton_name();
@@ -77,7 +87,7 @@ impl Engine {
                 .await
                 .map_err(|error| cannot(error.to_string()))?;
             let name = image.split([':', '@']).next().unwrap_or(image);
-            let digest = found.repo_digests.iter().flatten().find_map(|known| Some(known.split_once('@')?.1));
+            let digest = digest_among(&found.repo_digests.unwrap_or_default(), image);
             digest.map(|digest| format!("{name}@{digest}")).ok_or_else(|| cannot("it has no digest".into()))
         })
     }
@@ -104,5 +114,22 @@ impl Engine {
         });
         self.block_on(self.remove(&id));
         exported.and_then(|()| File::open(&path).doing(doing))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_digest_is_that_of_the_repository_that_was_asked() {
+        let [a, b] = ["a", "b"].map(|digit| format!("sha256:{}", digit.repeat(64)));
+        let in_full = format!("debian@{b}").parse::<Reference>().unwrap().whole();
+        for own in [format!("debian@{b}"), in_full] {
+            let known = [format!("mirror.example/library/debian@{a}"), own];
+            assert_eq!(digest_among(&known, "debian:12").as_ref(), Some(&b));
+            assert_eq!(digest_among(&known, &format!("debian@{a}")).as_ref(), Some(&a));
+            assert_eq!(digest_among(&known, "other:12"), None);
+        }
     }
 }

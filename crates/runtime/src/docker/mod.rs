@@ -17,6 +17,7 @@ use envbuild_store::Store;
 
 pub(crate) use self::engine::Engine;
 use self::engine::{USE_THE_SANDBOX, failure};
+pub use self::image::digest_among;
 use crate::container::Container;
 use crate::layout::{as_text, set_mode};
 
@@ -35,10 +36,10 @@ impl Docker {
     pub fn open(store: &Store) -> Result<Self> {
         let docker = Self { engine: Engine::connect()?, store: store.clone() };
         let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-        let setting =
-            (as_text(store.root())?, boot, ["DOCKER_HOST", "DOCKER_CONTEXT"].map(|name| std::env::var(name).ok()));
+        // Where the engine is may also follow from `docker context use`.
+        let setting = (as_text(store.root())?, boot, bollard::context::resolve_host("").ok());
         if store.recall::<bool>("engine", &setting).is_none() {
-            docker.engine.check_is_local()?;
+            docker.engine.check_runs_jobs()?;
             docker.check_sees_store()?;
             store.remember("engine", &setting, &true)?;
         }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use envbuild_model::{Context, Error, Result, sha256};
-use envbuild_store::{Layer, Owner, Store};
+use envbuild_store::{Layer, Owner, Store, is_sha256};
 use serde::Serialize;
 
 use super::apt::Apt;
@@ -15,6 +15,7 @@ use crate::docker::Engine;
 use crate::watch::Running;
 
 const KIND: &str = "base";
+const LOCK_AGAIN: &str = "copy the store that wrote the lock, or write a new lock with `envbuild lock`";
 
 pub(super) struct Base {
     /// `sha256:` and the digest of the package list, after `name@digest+` if it grew from a pulled image.
@@ -68,12 +69,11 @@ impl Base {
         if offline {
             return Err(not_offline(&format!("the Debian base {id}")));
         }
-        let hint = "copy the store that wrote the lock, or write a new lock with `envbuild lock`";
         let cannot = |why: &str| format!("cannot get the lock's base {id}: {why}");
         let base = make(executor, origin).map_err(|error| Error { cause: cannot(&error.cause), ..error })?;
         cache.keep(&base);
         if base.id != id {
-            return Err(Error::infrastructure(cannot(&format!("Debian's packages now give {}", base.id)), hint));
+            return Err(Error::infrastructure(cannot(&format!("Debian's packages now give {}", base.id)), LOCK_AGAIN));
         }
         Ok(base)
     }
@@ -96,7 +96,7 @@ fn key(id: &str) -> impl Serialize {
 
 /// A lock may come from anyone, so the only image that it can make us pull is Debian's.
 fn origin_of(id: &str) -> Result<Origin<'_>> {
-    let is_digest = |text: &str| text.strip_prefix("sha256:").is_some_and(debs::is_sha256);
+    let is_digest = |text: &str| text.strip_prefix("sha256:").is_some_and(is_sha256);
     let is_debian = |image: &str| {
         image
             .split_once('@')
@@ -116,7 +116,10 @@ fn make(executor: &Executor, origin: Origin) -> Result<Base> {
     let pull = |image: &str| Engine::connect().and_then(|engine| Ok((engine.pull(image)?, engine)));
     let pulled = match origin {
         Origin::Any => pull(&recipe().image).ok(),
-        Origin::Image(image) => Some((image.to_owned(), pull(image)?.1)),
+        Origin::Image(image) => {
+            let hint = format!("let a Docker engine pull it (on either backend), {LOCK_AGAIN}");
+            Some(pull(image).map_err(|error| Error::infrastructure(error.cause, hint))?)
+        }
         Origin::Bootstrap => None,
     };
     match &pulled {

@@ -1,17 +1,15 @@
 //! The store's Debian package files. They are kept by hash for good, since mirrors drop superseded versions.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use envbuild_model::lock::Deb;
 use envbuild_model::{Context, Error, Result};
-use envbuild_store::Store;
-use sha2::{Digest, Sha256};
+use envbuild_store::{Hashed, Store, is_sha256};
 
 use super::apt::Apt;
 use super::{catalogue, mirror};
-use crate::streams::CHUNK;
 
 const AREA: &str = "debs";
 
@@ -25,10 +23,6 @@ pub(super) fn missing<'a>(store: &Store, debs: &'a [Deb]) -> Vec<&'a Deb> {
 
 pub(super) fn list(debs: &[&Deb]) -> String {
     debs.iter().map(|deb| format!("{} {}", deb.name, deb.version)).collect::<Vec<_>>().join(", ")
-}
-
-pub(super) fn is_sha256(text: &str) -> bool {
-    text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
 /// A lock may come from anyone, and its words become paths and arguments.
@@ -86,10 +80,7 @@ fn keep_by_hash(downloads: &Path, area: &Path) -> io::Result<()> {
 }
 
 fn hash(path: &Path) -> io::Result<String> {
-    let (mut file, mut hasher) = (BufReader::with_capacity(CHUNK, File::open(path)?), Sha256::new());
-    while !file.fill_buf()?.is_empty() {
-        hasher.update(file.buffer());
-        file.consume(file.buffer().len());
-    }
-    Ok(hex::encode(hasher.finalize()))
+    let mut hashed = Hashed::new(io::sink());
+    io::copy(&mut File::open(path)?, &mut hashed)?;
+    Ok(hashed.finish().1)
 }

@@ -19,7 +19,7 @@ use envbuild_store::Layer;
 use self::apt::Apt;
 use self::base::Base;
 pub(crate) use self::bootstrap::mmdebstrap_version;
-use self::recipe::recipe;
+pub use self::recipe::{Recipe, recipe};
 use crate::Executor;
 
 /// Fixes the base, and the exact files that add `packages` to it. One store always gives the same answer.

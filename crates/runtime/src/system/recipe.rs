@@ -16,7 +16,7 @@ use crate::{HOME, USER};
 pub(super) const TEXT: &str = include_str!("../../data/base.toml");
 
 #[derive(Deserialize)]
-pub(super) struct Recipe {
+pub struct Recipe {
     pub release: String,
     pub image: String,
     pub packages: Vec<String>,
@@ -25,14 +25,14 @@ pub(super) struct Recipe {
     files: BTreeMap<String, String>,
 }
 
-pub(super) fn recipe() -> &'static Recipe {
+pub fn recipe() -> &'static Recipe {
     static RECIPE: LazyLock<Recipe> = LazyLock::new(|| toml::from_str(TEXT).expect("base.toml is valid"));
     &RECIPE
 }
 
 impl Recipe {
     /// Writes our files, mount points and account into a root that has just been unpacked.
-    pub fn furnish(&self, root: &Path) -> Result<()> {
+    pub(super) fn furnish(&self, root: &Path) -> Result<()> {
         for (path, text) in &self.files {
             tree::put(root, path, text)?;
         }

@@ -6,7 +6,7 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
 use envbuild_model::{Context, Result};
-use envbuild_store::remove_tree;
+use envbuild_store::{is_opaque, remove_tree};
 use tar::{Archive, EntryType};
 
 use crate::layout::set_mode;
@@ -67,7 +67,7 @@ fn overlay_entries(upper: &Path, target: &Path) -> io::Result<()> {
         let entry = entry?;
         let (from, to, kind) = (entry.path(), target.join(entry.file_name()), entry.file_type()?);
         if kind.is_dir() {
-            if hides_what_is_below(&from) {
+            if is_opaque(&from) {
                 remove(&to)?;
             }
             ensure_folder(&to, entry.metadata()?.mode() & 0o755 | 0o700)?;
@@ -79,11 +79,6 @@ fn overlay_entries(upper: &Path, target: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-fn hides_what_is_below(folder: &Path) -> bool {
-    let mut value = [0];
-    rustix::fs::lgetxattr(folder, "user.overlay.opaque", &mut value[..]).is_ok() && value == *b"y"
 }
 
 fn replace(from: &Path, to: &Path) -> io::Result<()> {

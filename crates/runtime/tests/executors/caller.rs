@@ -21,7 +21,7 @@ on_both!(
 );
 
 /// This test program again, running [`as_caller`] alone.
-fn caller(backend: Backend, script: &str) -> Command {
+pub fn caller(backend: Backend, script: &str) -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--exact", "caller::as_caller", "--ignored", "--nocapture"]);
     command.env("CALLER_BACKEND", backend.to_string()).env("CALLER_SCRIPT", script);
@@ -57,7 +57,7 @@ fn as_caller() {
 }
 
 /// The exit code, standard output and standard error.
-fn finish(child: Child) -> (i32, String, String) {
+pub fn finish(child: Child) -> (i32, String, String) {
     let output = child.wait_with_output().unwrap();
     (
         output.status.code().unwrap(),

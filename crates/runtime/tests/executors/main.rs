@@ -14,6 +14,7 @@ macro_rules! on_both {
 
 mod caller;
 mod containment;
+mod engines;
 mod limits;
 mod mounts;
 mod rig;

@@ -20,14 +20,18 @@ pub fn shared_store() -> Store {
     Store::open(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("store")).unwrap()
 }
 
+pub fn executor(store: &Store, backend: Backend) -> Executor {
+    let bwrap = || Sources::new(shared_store(), Config::default()).tool(Tool::Bubblewrap);
+    Executor::open(store, Some(backend), bwrap).unwrap()
+}
+
 impl Rig {
     pub fn new(backend: Backend) -> Self {
         Self::in_store(shared_store(), backend)
     }
 
     pub fn in_store(store: Store, backend: Backend) -> Self {
-        let bwrap = || Sources::new(shared_store(), Config::default()).tool(Tool::Bubblewrap);
-        let executor = Executor::open(&store, Some(backend), bwrap).unwrap();
+        let executor = executor(&store, backend);
         let root = system_root(&executor, &lock_system(&executor, &[], false).unwrap(), false).unwrap();
         Self { executor, scratch: store.scratch().unwrap(), store, root }
     }

@@ -71,10 +71,11 @@ fn only_what_the_dead_left_is_swept() {
     live.dir("work").unwrap();
     store.hold("released").unwrap();
     let (dead, unborn) = (store.area("scratch/aaaaaaaaaaaa/x").unwrap(), store.area("scratch/bbbbbbbbbbbb").unwrap());
+    let half_removed = store.area("scratch/cccccccccccc.spent/x").unwrap();
     let idle = layer(&store, "wheel", 9).path().to_owned();
 
-    assert_eq!(store.collect(Policy { budget: None, ..policy(0) }).unwrap().swept, 1);
-    assert!(!dead.exists() && unborn.exists() && live.path().exists() && idle.exists());
+    assert_eq!(store.collect(Policy { budget: None, ..policy(0) }).unwrap().swept, 2);
+    assert!(!dead.exists() && !half_removed.exists() && unborn.exists() && live.path().exists() && idle.exists());
     let hold = |name| store.root().join("holds").join(name).exists();
     assert!(hold("taken") && !hold("released"));
 }

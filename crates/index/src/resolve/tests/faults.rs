@@ -5,6 +5,7 @@ use std::fs;
 use envbuild_model::lock::Artifact;
 use envbuild_model::{Fault, Name, sha256};
 use serde_json::json;
+use sha2::{Digest, Sha512};
 
 use super::mock::{Mock, Upload, metadata, wheel};
 use super::*;
@@ -131,4 +132,47 @@ fn a_large_wheel_is_not_downloaded_for_its_metadata() {
     let files: Vec<String> = mock.take_requests().into_iter().filter(|path| path.starts_with("/files")).collect();
     let part = "/files/a-1-py3-none-any.whl in part";
     assert_eq!(files, [part, part, "/files/b-1-py2.py3-none-any.whl.metadata"]);
+}
+
+#[test]
+fn metadata_with_the_wrong_hash_yields_to_the_wheel() {
+    let beside = metadata("a-1", &["b"]);
+    for (hash, expected) in [(sha256(&beside), "a 1, b 1"), (sha256("other"), "a 1")] {
+        let a = wheel("a-1", "2019-01-01", &[]).with("core-metadata", json!({"text": beside, "sha256": hash}));
+        assert_eq!(solved(&Mock::new(vec![a, wheel("b-1", "2019-01-01", &[])]).sources(), &in_2019()), expected);
+    }
+}
+
+#[test]
+fn a_file_is_checked_against_whichever_hash_the_index_gives() {
+    let bytes = zip(&[("a-1.dist-info/METADATA", &metadata("a-1", &[]))]);
+    for (hashed, holds) in [(&bytes[..], true), (b"other", false)] {
+        let hashes = json!({"sha512": hex::encode(Sha512::digest(hashed))});
+        let mock =
+            Mock::new(vec![Upload::new("a-1-py3-none-any.whl", "2019-01-01", bytes.clone()).with("hashes", hashes)]);
+        assert_eq!(mock.sources().resolve(&in_2019()).is_ok(), holds);
+    }
+}
+
+#[test]
+fn asking_uv_for_the_index_heeds_no_project_and_overwrites_no_file() {
+    let home = Home::new();
+    let place = |name: &str| home.0.path().join(name).to_str().unwrap().to_owned();
+    fs::create_dir(place("uv")).unwrap();
+    let settings = format!("index-url = 'http://user.example/'\n[pip]\noutput-file = '{}'", place("mine.txt"));
+    for (name, text) in
+        [("uv/uv.toml", &*settings), ("uv.toml", "index-url = 'http://project.example/'"), ("mine.txt", "")]
+    {
+        fs::write(place(name), text).unwrap();
+    }
+    let variables = [("XDG_CONFIG_HOME", place("")), ("UV_PROJECT", place("")), ("UV_CONSTRAINT", place("absent"))];
+    assert_eq!(home.sources(None, true).default_index(&variables.into()).unwrap().as_str(), "http://user.example/");
+    assert_eq!(fs::read_to_string(place("mine.txt")).unwrap(), "");
+}
+
+#[test]
+fn the_address_of_the_loopback_index_is_in_no_argument() {
+    let mock = two_releases();
+    let uv = crate::resolve::Uv::new(&mock.sources()).unwrap();
+    assert!(uv.command("secret").as_std().get_args().all(|argument| argument != "secret"));
 }

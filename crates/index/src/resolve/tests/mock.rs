@@ -118,7 +118,8 @@ fn answer(uploads: &[Upload], behaviour: &mut Behaviour, path: &str, headers: &H
         ("files", Some(file)) => content(&file.bytes, header(RANGE)),
         _ if links.is_empty() => StatusCode::NOT_FOUND.into_response(),
         ("simple", _) if behaviour.html => {
-            links.iter().map(|link| format!("<a href={}>file</a>", link["url"])).collect::<String>().into_response()
+            let anchors = links.iter().map(|link| format!("<a href={}>file</a>", link["filename"]));
+            format!(r#"<base href="../../files/">{}"#, anchors.collect::<String>()).into_response()
         }
         ("simple", _) => ([(CONTENT_TYPE, "application/json")], json!({"files": links}).to_string()).into_response(),
         ("pypi", _) if behaviour.older_api => {
