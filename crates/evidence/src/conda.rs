@@ -1,7 +1,7 @@
 //! Conda environment files.
 
-use envbuild_model::Source;
-use envbuild_model::evidence::{CondaFile, Install};
+use envbuild_model::evidence::{CondaFile, Evidence, Install};
+use envbuild_model::{Cited, Source};
 
 use crate::requirements::Reader;
 use crate::tree::Tree;
@@ -38,6 +38,22 @@ pub fn read(tree: &Tree, file: &str, requirements: &Reader) -> Option<CondaFile>
         }
     }
     Some(found)
+}
+
+/// A job that names no interpreter has that of the environment file or explicit lock that it installs.
+pub fn lend_interpreters(evidence: &mut Evidence) {
+    let Evidence { jobs, conda_files, requirement_files, .. } = evidence;
+    let locked = |line: &Cited<Install>| match &line.value {
+        Install::Conda(spec) => Some(line.at.cite(versions::first_in(spec.strip_prefix("python=")?)?)),
+        _ => None,
+    };
+    for job in jobs.iter_mut().filter(|job| job.python.is_none()) {
+        job.python = job.installs.iter().find_map(|install| match &install.value {
+            Install::CondaFile(file) => conda_files.get(file)?.python.clone(),
+            Install::File(file) => requirement_files.get(file)?.installs.iter().find_map(locked),
+            _ => None,
+        });
+    }
 }
 
 /// `name=version`, from the address of a conda package as an explicit lock lists it.

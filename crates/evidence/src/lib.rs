@@ -1,5 +1,6 @@
 //! Reads what a commit says about its environment, from git objects alone and without running anything.
 
+mod argv;
 mod code;
 mod conda;
 mod ini;
@@ -10,6 +11,7 @@ mod packaging;
 mod path;
 mod pip;
 mod python;
+mod python_pins;
 mod requirements;
 mod tag;
 mod test_config;
@@ -53,7 +55,7 @@ fn gather(tree: &Tree) -> Evidence {
     let homes: &[&str] = if home.is_empty() { &[""] } else { &[&home, ""] };
     evidence.test_config = test_config::read(tree, homes);
     evidence.locks = homes.iter().flat_map(|dir| locks::read(tree, dir)).collect();
-    evidence.python_pins = homes.iter().flat_map(|dir| locks::python_pins(tree, dir)).collect();
+    evidence.python_pins = homes.iter().flat_map(|dir| python_pins::read(tree, dir)).collect();
     let syntax_counts = drafts.first().is_none_or(|main| !main.translates);
     if let Some(main) = drafts.first_mut() {
         evidence.test_config.test_suite = main.test_suite.take();
@@ -63,6 +65,7 @@ fn gather(tree: &Tree) -> Evidence {
     code::read(tree, &mut evidence, syntax_counts);
     evidence.jobs = jobs::read(tree, &evidence);
     read_lists(tree, &mut evidence);
+    conda::lend_interpreters(&mut evidence);
     for dir in tree.submodules() {
         tree.gap(Source::new(".gitmodules", 1), format!("{dir} is a submodule, whose files are not read"));
     }

@@ -1,11 +1,11 @@
-//! Committed locks, and files that pin the interpreter.
+//! Committed locks.
 
 use std::collections::BTreeMap;
 
 use envbuild_model::evidence::CommittedLock;
 use envbuild_model::{Cited, Minor, Name, Requirement, Source};
 
-use crate::packaging::poetry;
+use crate::packaging::ranges;
 use crate::toml_file::{self, Toml};
 use crate::tree::Tree;
 use crate::{path, pip, versions, yaml};
@@ -22,7 +22,7 @@ fn toml_lock(tree: &Tree, file: String) -> Option<CommittedLock> {
     let lock = toml_file::parse(tree, &file, &without_file_lists(&tree.text(&file)?));
     let target = lock.items_at("metadata.targets").first().and_then(|target| target.key("requires_python"));
     let python = lock.key("requires-python").or(lock.get("metadata.python-versions")).or(target);
-    let requires_python = python.and_then(|python| Some(python.at.cite(poetry::python_range(python.as_str()?)?)));
+    let requires_python = python.and_then(|python| Some(python.at.cite(ranges::python_range(python.as_str()?)?)));
     let mut by_name: BTreeMap<Name, Vec<_>> = BTreeMap::new();
     for package in lock.items_at("package").iter().chain(lock.items_at("packages")) {
         if let Some(pin) = pin(package) {
@@ -83,7 +83,7 @@ fn forked(mut forks: Vec<(Cited<Requirement>, &Toml)>) -> Vec<Cited<Requirement>
         let marked: Vec<_> = markers.chain(by_group).map(|marker| pin.value.and_marker(&marker.value)).collect();
         let range =
             ["python-versions", "requires_python", "requires-python"].iter().find_map(|key| package.str_at(key));
-        (marked, range.and_then(poetry::python_range))
+        (marked, range.and_then(ranges::python_range))
     });
     let conditions: Vec<_> = conditions.collect();
     let winner = |python: Minor| {
@@ -113,27 +113,4 @@ fn pipfile_lock(tree: &Tree, file: String) -> Option<CommittedLock> {
         }
     }
     Some(CommittedLock { file, requires_python: None, pins: pins.into_values().collect() })
-}
-
-/// The interpreters that version managers, hosts and Pipenv are told to use in a folder.
-pub fn python_pins(tree: &Tree, dir: &str) -> Vec<Cited<Minor>> {
-    let mut pins = Vec::new();
-    for (name, prefix) in [(".python-version", ""), ("runtime.txt", "python-"), (".tool-versions", "python ")] {
-        let file = path::child(dir, name);
-        for (number, line) in (1..).zip(tree.text(&file).unwrap_or_default().lines().take(50)) {
-            let version =
-                pip::without_comment(line).strip_prefix(prefix).map(|rest| rest.trim_start_matches("cpython-"));
-            let version = version.filter(|version| version.starts_with(|c: char| c.is_ascii_digit()));
-            pins.extend(version.and_then(versions::first_in).map(|python| Source::new(&file, number).cite(python)));
-        }
-    }
-    for (name, keys) in [
-        ("Pipfile", ["requires.python_version", "requires.python_full_version"]),
-        ("mise.toml", ["tools.python", "tools.python.version"]),
-    ] {
-        let Some(file) = toml_file::read(tree, &path::child(dir, name)) else { continue };
-        let stated = keys.iter().flat_map(|key| file.strings_at(key)).take(1);
-        pins.extend(stated.filter_map(|text| Some(text.at.cite(versions::first_in(&text.value)?))));
-    }
-    pins
 }

@@ -1,8 +1,8 @@
 //! What files, folders and distributions are, going by their names.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use envbuild_model::words::Words;
 use serde::Deserialize;
 
 use crate::path;
@@ -24,33 +24,16 @@ pub struct Names {
     pub builtin_fixtures: Words,
 }
 
-/// A set, written as words between white space.
-#[derive(Deserialize)]
-#[serde(from = "String")]
-pub struct Words(HashSet<String>);
-
-impl From<String> for Words {
-    fn from(text: String) -> Self {
-        Self(text.split_whitespace().map(str::to_owned).collect())
-    }
-}
-
-impl Words {
-    pub fn has(&self, word: &str) -> bool {
-        self.0.contains(word)
-    }
-
-    fn has_folder(&self, folder: &str) -> bool {
-        self.has(&folder.trim_matches('_').to_ascii_lowercase())
-    }
+fn has_folder(names: &Words, folder: &str) -> bool {
+    names.has(&folder.trim_matches('_').to_ascii_lowercase())
 }
 
 pub fn is_test_folder(folder: &str) -> bool {
-    NAMES.test_folders.has_folder(folder)
+    has_folder(&NAMES.test_folders, folder)
 }
 
 pub fn is_stray_folder(folder: &str) -> bool {
-    NAMES.stray_folders.has_folder(folder)
+    has_folder(&NAMES.stray_folders, folder)
         || folder.starts_with('.')
         || folder.contains("{{")
         || folder.starts_with("example")

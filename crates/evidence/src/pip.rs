@@ -3,7 +3,7 @@
 use envbuild_model::evidence::Install;
 use envbuild_model::{Name, Requirement};
 
-use crate::{conda, path};
+use crate::{argv, conda, path};
 
 /// Options of pip and `uv pip` that take a value and name nothing to install.
 const VALUED: &str = "-i --index-url --extra-index-url --index --default-index --index-strategy -f --find-links \
@@ -25,9 +25,11 @@ pub fn arguments(arguments: &[impl AsRef<str>], dir: &str) -> Vec<Install> {
 pub fn line(text: &str, dir: &str, cwd: &str) -> Result<Vec<Install>, String> {
     let text = without_comment(text);
     if text.is_empty() || text.starts_with('-') {
-        let words = shlex::split(&text.replace('\\', "/"));
-        let words = words.unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect());
-        return Ok(options(&words, dir, cwd));
+        return Ok(options(&argv::split_words(&text.replace('\\', "/")), dir, cwd));
+    }
+    // The head of an explicit conda lock.
+    if text == "@EXPLICIT" {
+        return Ok(Vec::new());
     }
     let before_options = text.split(" --").next().and_then(|text| text.split("\t--").next()).unwrap_or(text);
     Ok(target(before_options.trim(), cwd)?.into_iter().collect())
@@ -80,7 +82,7 @@ fn options(words: &[impl AsRef<str>], dir: &str, cwd: &str) -> Vec<Install> {
         installs.extend(match option.as_str() {
             "-r" | "--requirement" | "--requirements" => file(dir, value()).map(Install::File),
             "-c" | "--constraint" | "--constraints" => file(dir, value()).map(Install::ConstraintFile),
-            "-e" | "--editable" => target(value(), cwd).ok().flatten(),
+            "-e" | "--editable" => editable(value(), cwd),
             "--group" => group(cwd, value()),
             "--extra" => Some(Install::Local { dir: cwd.to_owned(), extras: vec![Name::new(value())] }),
             other if VALUED.split(' ').any(|valued| valued == other) => {
@@ -105,6 +107,12 @@ fn split_option(word: &str) -> (String, Option<&str>) {
 
 fn file(dir: &str, name: &str) -> Option<String> {
     path::join(dir, name).filter(|path| !path.is_empty() && !name.contains("://"))
+}
+
+/// An address or a folder. A bare word is a folder too, and never the distribution of that name.
+fn editable(value: &str, cwd: &str) -> Option<Install> {
+    let is_bare = !value.is_empty() && !value.contains([':', '/']);
+    target(&if is_bare { format!("./{value}") } else { value.to_owned() }, cwd).ok().flatten()
 }
 
 fn group(cwd: &str, value: &str) -> Option<Install> {

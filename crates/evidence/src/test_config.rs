@@ -7,7 +7,7 @@ use envbuild_model::{Cited, Source};
 
 use crate::toml_file::Toml;
 use crate::tree::Tree;
-use crate::{ini, path, toml_file};
+use crate::{argv, ini, path, toml_file};
 
 /// Files and their sections, in the order in which pytest looks.
 const PYTEST_FILES: [(&str, &[&str]); 7] = [
@@ -65,7 +65,7 @@ fn words(key: &str, text: &str) -> Vec<String> {
     if BY_LINE.contains(&key) {
         return text.lines().map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect();
     }
-    shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
+    argv::split_words(text)
 }
 
 fn nose_section(tree: &Tree, dir: &str) -> Option<Source> {

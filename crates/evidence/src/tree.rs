@@ -90,9 +90,13 @@ impl Tree {
 
     /// The files anywhere below `dir`, sorted.
     pub fn under(&self, dir: &str) -> &[String] {
-        let prefix = path::child(dir, "");
-        let rest = &self.paths[self.paths.partition_point(|path| *path < prefix)..];
-        &rest[..rest.partition_point(|path| path.starts_with(&prefix))]
+        self.starting_with(&path::child(dir, ""))
+    }
+
+    /// The files whose paths start with this text, sorted.
+    pub fn starting_with(&self, prefix: &str) -> &[String] {
+        let rest = &self.paths[self.paths.partition_point(|path| path.as_str() < prefix)..];
+        &rest[..rest.partition_point(|path| path.starts_with(prefix))]
     }
 
     pub fn submodules(&self) -> &[String] {

@@ -54,6 +54,8 @@ pub struct Package {
     pub extras: BTreeMap<Name, Vec<Cited<Requirement>>>,
     /// Dependency groups of any tool, with includes followed. `tests_require` is the group `tests-require`.
     pub groups: BTreeMap<Name, Vec<Cited<Requirement>>>,
+    /// The groups that a bare `uv sync` or `poetry install` takes, where the files say.
+    pub default_groups: Option<Vec<Name>>,
     /// Folders that hold the importable code, relative to the root, such as `src`.
     pub import_roots: Vec<String>,
     /// The top-level modules that it installs.
@@ -137,6 +139,8 @@ pub struct Job {
     pub name: String,
     pub at: Source,
     pub python: Option<Cited<Minor>>,
+    /// Where it asks for whichever interpreter is newest, as `3.x` and conda's `python=*` do.
+    pub newest_python: Option<Source>,
     /// Why it is not the Linux test job: "runs on Windows", "may fail", "PyPy", "nightly" and the like.
     pub aside: Option<String>,
     pub installs: Vec<Cited<Install>>,

@@ -13,6 +13,7 @@ pub mod plan;
 pub mod record;
 pub mod repair;
 pub mod text;
+pub mod words;
 
 pub use cited::{Cited, Origin, Reasoned, Source};
 pub use digest::{key_of, sha256};

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use envbuild_model::evidence::Job;
-use envbuild_model::{Date, Minor, Name, Version};
+use envbuild_model::{Cited, Date, Minor, Name, Version};
 
 use crate::notes::Notes;
 use crate::packages::{self, Wanted};
-use crate::python::place;
+use crate::python::{newest_on, place};
 use crate::suite::Layout;
 use crate::{Context, suite};
 
@@ -18,6 +18,7 @@ const ANY_PYTHON: Minor = Minor(3, 9);
 /// A job that runs tests on Linux.
 pub(crate) struct Candidate<'a> {
     pub job: &'a Job,
+    pub python: Option<Cited<Minor>>,
     pub fullness: Fullness,
     /// Whether it installs anything for the tests' sake, as far as could be read.
     installs: bool,
@@ -52,7 +53,8 @@ pub(crate) fn candidates<'a>(layout: &Layout<'a>, as_of: Date) -> Vec<Candidate<
     let testing = evidence.jobs.iter().filter(|job| job.aside.is_none() && !job.tests.is_empty());
     let mut candidates: Vec<Candidate> = testing
         .map(|job| {
-            let python = job.python.as_ref().map_or(ANY_PYTHON, |python| python.value);
+            let named = job.python.clone().or_else(|| Some(job.newest_python.as_ref()?.cite(newest_on(as_of)?)));
+            let python = named.as_ref().map_or(ANY_PYTHON, |python| python.value);
             let mut wanted = Wanted::new(Context { evidence, python, as_of });
             wanted.install(&job.installs, &mut Notes::default());
             // The cells of a matrix mostly share their commands, and a large suite is slow to measure.
@@ -61,17 +63,27 @@ pub(crate) fn candidates<'a>(layout: &Layout<'a>, as_of: Date) -> Vec<Candidate<
                 *reach.entry(commands).or_insert_with(|| (suite::runs_whole(layout, job), suite::swaps(layout, job)));
             let plain = !packages::is_variant(&job.name) && wanted.requirements().all(|wanted| wanted.url().is_none());
             let fullness = Fullness { whole, plain, distributions: wanted.weight() };
-            let caps = wanted.requirements().filter_map(|wanted| Some((wanted.name().clone(), packages::cap(wanted)?)));
-            Candidate { job, fullness, installs: wanted.adds_to_project(), swaps, caps: caps.collect() }
+            Candidate { job, python: named, fullness, installs: wanted.adds_to_project(), swaps, caps: caps(&wanted) }
         })
         .collect();
     mark_swaps(&mut candidates);
     candidates
 }
 
+/// The lowest cap on each distribution: a cell's own counts, though the project has a looser one.
+fn caps(wanted: &Wanted) -> BTreeMap<Name, Version> {
+    let mut caps = BTreeMap::<Name, Version>::new();
+    for (name, cap) in wanted.requirements().filter_map(|one| Some((one.name(), packages::cap(one)?))) {
+        if caps.get(name).is_none_or(|known| cap < *known) {
+            caps.insert(name.clone(), cap);
+        }
+    }
+    caps
+}
+
 /// A job that swaps something is a variant, if one about as full on its interpreter does without.
 fn mark_swaps(candidates: &mut [Candidate]) {
-    let kind = |candidate: &Candidate| (candidate.job.ci, candidate.job.python.as_ref().map(|python| python.value));
+    let kind = |candidate: &Candidate| (candidate.job.ci, candidate.python.as_ref().map(|python| python.value));
     let mut fullest = BTreeMap::new();
     for usual in candidates.iter().filter(|candidate| !candidate.swaps && candidate.installs) {
         let known = fullest.entry(kind(usual)).or_insert(usual.fullness);
@@ -86,7 +98,7 @@ fn mark_swaps(candidates: &mut [Candidate]) {
 /// The fullest job for an interpreter: CI's before a task's, and failing both, that of the nearest version.
 pub(crate) fn best<'a>(candidates: &[Candidate<'a>], python: Minor) -> Option<&'a Job> {
     let merit = |candidate: &Candidate| {
-        let distance = candidate.job.python.as_ref().map(|named| (place(named.value) - place(python)).abs());
+        let distance = candidate.python.as_ref().map(|named| (place(named.value) - place(python)).abs());
         let Fullness { whole, plain, distributions } = candidate.fullness;
         let job = candidate.job;
         (candidate.installs, whole, Reverse(distance.unwrap_or(0)), plain, job.ci, distance.is_some(), distributions)

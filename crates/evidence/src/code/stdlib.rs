@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
 use envbuild_model::Minor;
+use envbuild_model::words::Words;
 use serde::Deserialize;
 
 use super::syntax::Limit;
-use crate::names::Words;
 
 #[derive(Deserialize)]
 struct File {

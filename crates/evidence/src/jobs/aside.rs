@@ -16,12 +16,16 @@ const STYLE: &str = "checks style or types";
 const UNRELEASED_PYTHON: &str = "unreleased Python";
 pub const WINDOWS: &str = "runs on Windows";
 pub const MACOS: &str = "runs on macOS";
+const ARCHITECTURE: &str = "runs on another architecture";
 /// Reasons that leave a job's environment a fair one, mildest first.
-pub const MILD: [&str; 8] =
-    [ON_REQUEST, RELEASE, STYLE, UNRELEASED_PYTHON, MAY_FAIL, NIGHTLY, PRERELEASE, OWN_SETTINGS];
+pub const MILD: [&str; 9] =
+    [ON_REQUEST, RELEASE, STYLE, UNRELEASED_PYTHON, MAY_FAIL, NIGHTLY, PRERELEASE, OWN_SETTINGS, ARCHITECTURE];
 
 fn words(name: &str) -> Vec<String> {
-    let name = name.to_lowercase().replace("pre-", "pre").replace("third-", "third");
+    let name = name.to_lowercase();
+    let name = ["pre-", "third-", "free-thread", "32-bit"]
+        .iter()
+        .fold(name, |name, start| name.replace(start, &start.replace('-', "")));
     name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
@@ -47,13 +51,13 @@ pub fn by_variant(name: &str) -> Option<&'static str> {
     by_sideline(name).or_else(|| label(&KNOWN.unreleased, &words(name)))
 }
 
-/// Judges the label of a machine.
+/// Judges the label of a machine, or the name of an image.
 pub fn by_machine(label: &str) -> Option<&'static str> {
     words(label).iter().find_map(|word| match word.as_str() {
         "windows" | "win" | "win32" | "win64" | "win2016" | "cygwin" => Some(WINDOWS),
         "macos" | "osx" | "mac" | "darwin" => Some(MACOS),
         "freebsd" | "openbsd" | "netbsd" => Some("runs on BSD"),
-        "arm" | "arm64" | "aarch64" | "ppc64le" | "s390x" | "i386" => Some("runs on another architecture"),
+        "arm" | "arm64" | "aarch64" | "ppc64le" | "s390x" | "i386" | "i686" | "32bit" => Some(ARCHITECTURE),
         _ => None,
     })
 }

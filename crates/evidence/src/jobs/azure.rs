@@ -14,8 +14,12 @@ use crate::yaml::Yaml;
 
 const FILES: [&str; 4] =
     ["azure-pipelines.yml", ".azure-pipelines.yml", ".azure-pipelines/ci.yml", "ci/azure-pipelines.yml"];
+/// The key whose value, a map, is spliced into the map around it.
+const INSERT: &str = "${{ insert }}";
 const PROVIDED: &[(&str, &str)] = &[
     ("TF_BUILD", "True"),
+    ("Build.Reason", "PullRequest"),
+    ("BUILD_REASON", "PullRequest"),
     ("Agent.OS", "Linux"),
     ("AGENT_OS", "Linux"),
     ("Build.SourcesDirectory", TESTBED),
@@ -102,7 +106,9 @@ impl Scope<'_> {
 
     fn cells(&self, job: &Yaml) -> Vec<Job> {
         let matrix = self.resolve(job.get("strategy").get("matrix"));
-        let mut cells = self.project.capped(matrix.entries(), &Source::new(&self.file, job.line));
+        let inserted = self.resolve(matrix.get(INSERT));
+        let listed = matrix.entries().filter(|(label, _)| *label != INSERT).chain(inserted.entries());
+        let mut cells = self.project.capped(listed, &Source::new(&self.file, job.line));
         cells.resize(cells.len().max(1), ("", job.get("")));
         let name = self.resolve(job.get("job"));
         let name = name.text().unwrap_or("job");
@@ -148,7 +154,8 @@ impl Scope<'_> {
                 scope.steps(run, root.get("steps"));
             }
             let inputs = step.get("inputs");
-            if step.get("task").text().is_some_and(|task| task.starts_with("UsePythonVersion")) {
+            let sets_python = step.get("task").text().is_some_and(|task| task.starts_with("UsePythonVersion"));
+            if sets_python && inputs.get("addToPath").text() != Some("false") {
                 run.use_python(&self.text(run, inputs.get("versionSpec")));
             }
             for script in [step.get("script"), step.get("bash"), inputs.get("script")]

@@ -222,6 +222,9 @@ impl Make {
         if depth > MAX_CALL_DEPTH || !run.project.spend(1 + name.len() / 64, &run.at) {
             return UNKNOWN.into();
         }
+        if self.overrides.contains_key(name) {
+            run.expanded.insert(name.into());
+        }
         if let Some(value) = self.overrides.get(name).or(self.variables.get(name)) {
             return self.expand(run, value, depth);
         }

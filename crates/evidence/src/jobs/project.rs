@@ -67,13 +67,6 @@ impl<'a> Project<'a> {
         self.tables.get(path, || toml_file::read(self.tree, path).map(Rc::new))
     }
 
-    /// The paths that start with this text.
-    pub fn paths_from(&self, prefix: &str) -> &'a [String] {
-        let paths = self.tree.paths();
-        let rest = &paths[paths.partition_point(|path| path.as_str() < prefix)..];
-        &rest[..rest.partition_point(|path| path.starts_with(prefix))]
-    }
-
     /// Counts work, and says whether the limit allows it.
     pub fn spend(&self, steps: usize, at: &Source) -> bool {
         let before = self.steps.replace(self.steps.get().saturating_add(steps));

@@ -82,6 +82,9 @@ impl<'a> Run<'a> {
     pub fn use_python(&mut self, text: &str) {
         let (minor, reason) = aside::interpreter(text);
         self.set_aside(reason);
+        if matches!(text.trim().trim_start_matches('='), "*" | "3.*" | "3.x") {
+            self.job.newest_python = Some(self.at.clone());
+        }
         let is_news = minor.is_some() && minor != self.job.python.as_ref().map(|python| python.value);
         if is_news && self.job.tests.is_empty() {
             self.job.python = minor.map(|minor| self.at.cite(minor));

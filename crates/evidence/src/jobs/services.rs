@@ -27,6 +27,7 @@ pub fn alias_of(service: &Yaml) -> &str {
 impl Run<'_> {
     /// Notes the image that the job's commands run in.
     pub fn use_image(&mut self, image: &str) {
+        self.set_aside(super::aside::by_machine(image));
         match parts(image) {
             ("python", tag) => self.use_python(tag),
             ("pypy", _) => self.use_python("pypy"),

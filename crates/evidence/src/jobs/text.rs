@@ -1,6 +1,10 @@
 //! Text that may be known only in part, and small operations on it.
 
+use envbuild_model::Name;
 use envbuild_model::evidence::Job;
+pub use envbuild_model::words::matches;
+
+pub use crate::argv::{join_words, split_words};
 
 /// Stands for a value that only a run could tell: a secret, the output of a program.
 pub const UNKNOWN: &str = "\u{e000}";
@@ -8,9 +12,6 @@ pub const UNKNOWN: &str = "\u{e000}";
 pub const UNSET: &str = "\u{e001}";
 /// A longer value counts as unknown, which stops text that doubles itself.
 const MAX_VALUE: usize = 32 * 1024;
-/// A longer pattern is plain text, which bounds the cost of a match.
-const MAX_PATTERN: usize = 256;
-
 pub fn is_resolved(text: &str) -> bool {
     !text.contains(['\u{e000}', '\u{e001}'])
 }
@@ -18,6 +19,11 @@ pub fn is_resolved(text: &str) -> bool {
 /// The text as a condition sees it.
 pub fn known(text: &str) -> Option<String> {
     (!text.contains(UNKNOWN)).then(|| text.replace(UNSET, ""))
+}
+
+/// `pandas$VERSION` is plain `pandas` in a cell that sets no version.
+pub fn without_unset_version(word: &str) -> &str {
+    word.strip_suffix(UNSET).filter(|name| name.parse::<Name>().is_ok()).unwrap_or(word)
 }
 
 /// Whether the text holds no credentials, other than those of a server that the job itself starts.
@@ -32,24 +38,6 @@ pub fn is_shareable(text: &str, job: &Job) -> bool {
 
 pub fn bounded(text: String) -> String {
     if text.len() > MAX_VALUE { UNKNOWN.into() } else { text }
-}
-
-/// Whether the text fits a pattern in which `*` is any text and `?` any character.
-pub fn matches(pattern: &str, text: &str) -> bool {
-    if pattern.len() > MAX_PATTERN {
-        return pattern == text;
-    }
-    let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
-    let (mut p, mut t, mut star) = (0, 0, None);
-    while t < text.len() {
-        match (pattern.get(p), star) {
-            (Some(b'*'), _) => (p, star) = (p + 1, Some((p + 1, t))),
-            (Some(&c), _) if c == b'?' || c == text[t] => (p, t) = (p + 1, t + 1),
-            (_, Some((after, from))) => (p, t, star) = (after, from + 1, Some((after, from + 1))),
-            (_, None) => return false,
-        }
-    }
-    pattern[p..].iter().all(|&c| c == b'*')
 }
 
 /// Replaces each `open`…`close` by what `value` makes of the text between; where that is `None` the text stays.
@@ -84,16 +72,6 @@ pub fn split_outside(text: &str, separator: char) -> Vec<&str> {
         c == separator && depth <= 0
     };
     text.split(is_separator).collect()
-}
-
-/// The words of a command line that no shell will see.
-pub fn split_words(line: &str) -> Vec<String> {
-    shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(String::from).collect())
-}
-
-/// The inverse of [`split_words`].
-pub fn join_words(words: &[String]) -> String {
-    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
 /// The parts of a list written with commas or blanks.

@@ -3,8 +3,9 @@
 mod discover;
 mod modules;
 mod native;
-pub mod poetry;
+mod poetry;
 mod pyproject;
+pub mod ranges;
 mod setup_cfg;
 mod setup_py;
 mod version;
@@ -107,7 +108,7 @@ impl<'t> Draft<'t> {
 
     fn set_requires_python(&mut self, range: Option<Cited<String>>) {
         let Some(range) = range.filter(|_| self.package.requires_python.is_none()) else { return };
-        match poetry::python_range(&range.value) {
+        match ranges::python_range(&range.value) {
             Some(specifiers) => self.package.requires_python = Some(range.at.cite(specifiers)),
             None => self.tree.warn(range.at, format!("`{}` is not a range of versions", range.value)),
         }

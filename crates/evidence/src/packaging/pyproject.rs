@@ -34,6 +34,22 @@ impl Draft<'_> {
         if !self.package.groups.is_empty() {
             self.declare(&file.at);
         }
+        self.package.default_groups = self.default_groups(file);
+    }
+
+    /// uv lists them. Poetry takes all that are not optional.
+    fn default_groups(&self, file: &Toml) -> Option<Vec<Name>> {
+        let all = self.package.groups.keys().cloned();
+        match file.get("tool.uv.default-groups") {
+            Some(listed) if listed.as_str() == Some("all") => Some(all.collect()),
+            Some(listed) => Some(listed.strings().iter().map(|name| Name::new(&name.value)).collect()),
+            None => {
+                let groups = file.get("tool.poetry.group")?.entries().iter();
+                let optional = groups.filter(|(_, group)| group.key("optional").and_then(Toml::as_bool) == Some(true));
+                let optional: BTreeSet<Name> = optional.map(|(name, _)| Name::new(name)).collect();
+                Some(all.filter(|name| !optional.contains(name)).collect())
+            }
+        }
     }
 
     fn metadata(&mut self, table: &Toml, [name, requires, extras]: [&str; 3]) {

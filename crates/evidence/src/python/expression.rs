@@ -144,10 +144,14 @@ impl Machine<'_> {
         if let Some(callee) = self.attribute(&object, method, at).filter(|callee| !callee.is_known()) {
             return self.apply(&callee, call);
         }
-        // Only a `defaultdict` lets a script add to an entry that is not there.
-        let is_new_entry = matches!((&place.kind, &object.data), (Kind::Index(_), Data::Unknown))
-            && ["append", "extend", "add"].contains(&method.as_str());
-        let object = if is_new_entry { Data::list([]).at(at) } else { object };
+        let adds = ["append", "extend", "add"].contains(&method.as_str());
+        let object = match (&place.kind, &object.data) {
+            // Only a `defaultdict` lets a script add to an entry that is not there.
+            (Kind::Index(_), Data::Unknown) if adds => Data::list([]).at(at),
+            // What is added to an unknown list is known all the same.
+            (Kind::Name(_), Data::Unknown) if adds => Data::list([object]).at(at),
+            _ => object,
+        };
         let result = self.path_method(&object, method, &call).or_else(|| methods::result(&object, method, &call));
         if let Some(changed) = methods::changed(&object, method, &call) {
             self.store(place, changed.at(&object.at));

@@ -1,5 +1,5 @@
 use super::*;
-use crate::packaging::poetry::python_range;
+use crate::packaging::ranges::python_range;
 
 #[test]
 fn standard_tables_with_groups_that_include_each_other() {

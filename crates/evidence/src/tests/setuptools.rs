@@ -181,3 +181,11 @@ fn pbr_takes_its_lists_from_files_and_its_version_from_git() {
     assert!(found.version_from_git);
     assert_eq!(found.version.unwrap().value, "3.1.0");
 }
+
+#[test]
+fn what_is_added_to_an_unknown_list_counts() {
+    let found =
+        evidence("//- setup.py\ntools = read()['tools']\ntools.extend(['jinja2'])\nsetup(setup_requires=tools)");
+    assert_eq!(values(&found.packages[0].setup_requires), ["jinja2"]);
+    assert_eq!(found.gaps.len(), 1);
+}

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use chrono::NaiveDate;
 use envbuild_model::plan::ServiceKind;
+use envbuild_model::words::matches;
 use envbuild_model::{Date, Name};
 use serde::Deserialize;
 
-use super::{Words, covers};
+use super::Words;
 
 #[derive(Deserialize)]
 struct Table {
@@ -33,7 +34,7 @@ pub fn debian_name(package: &str) -> Option<String> {
     if TABLE.known.has(name) {
         return Some(name.to_owned());
     }
-    TABLE.renamed.iter().find(|(old, _)| covers(old, name)).map(|(_, new)| new.clone())
+    TABLE.renamed.iter().find(|(old, _)| matches(old, name)).map(|(_, new)| new.clone())
 }
 
 /// The Debian packages that hold a service's server.

@@ -17,9 +17,12 @@ impl Wanted<'_> {
         }
         let renamed = TABLE.conda.renamed.get(conda_name);
         let name = Name::new(renamed.map_or(conda_name, String::as_str));
-        let evidence = self.context.evidence;
-        let is_imported = || evidence.code.imports.iter().any(|import| super::is_namesake(&import.value.module, &name));
-        if renamed.is_some() || is_distribution(&name) || name.as_str().starts_with("pytest-") || is_imported() {
+
+        if renamed.is_some()
+            || is_distribution(&name)
+            || name.as_str().starts_with("pytest-")
+            || self.is_imported(&name)
+        {
             let requirement = format!("{name}{range}").parse().unwrap_or_else(|_| Requirement::named(&name));
             self.require(&at.cite(requirement), notes);
         } else if !["python", "pip"].contains(&conda_name) {

@@ -20,7 +20,13 @@ impl<'a> Wanted<'a> {
             match install {
                 Install::Requirement(requirement) => self.require(&at.cite(requirement.clone()), notes),
                 Install::Constraint(requirement) => self.constrain(requirement, at),
-                Install::File(path) if purpose(path) == Purpose::Other => {}
+                Install::File(path) if purpose(path) == Purpose::Other => {
+                    for line in evidence.requirement_files.get(path).into_iter().flat_map(|file| &file.installs) {
+                        if let Install::Requirement(requirement) = &line.value {
+                            self.salvage(&[line.at.cite(requirement.clone())], notes);
+                        }
+                    }
+                }
                 Install::File(path) => self.add_file(path, notes),
                 Install::ConstraintFile(path) => {
                     for line in evidence.requirement_files.get(path).into_iter().flat_map(|file| &file.installs) {
@@ -77,10 +83,22 @@ impl<'a> Wanted<'a> {
 
     pub(super) fn add_group(&mut self, place: usize, name: &Name, notes: &mut Notes) {
         if let Some(group) = self.context.evidence.packages[place].groups.get(name)
-            && purpose(name.as_str()) != Purpose::Other
             && self.taken.insert(format!("group {place} {name}"))
         {
-            group.iter().for_each(|requirement| self.require(requirement, notes));
+            match purpose(name.as_str()) {
+                Purpose::Other => self.salvage(group, notes),
+                _ => group.iter().for_each(|requirement| self.require(requirement, notes)),
+            }
+        }
+    }
+
+    /// Of a set that is named for docs, lint or the like, takes the libraries that the code imports.
+    fn salvage(&mut self, members: &[Cited<Requirement>], notes: &mut Notes) {
+        for member in members.iter().filter(|member| member.value.url().is_none()) {
+            let name = member.value.name();
+            if !TABLE.tooling.has(name.as_str()) && self.is_imported(name) {
+                self.require(member, notes);
+            }
         }
     }
 
@@ -98,11 +116,15 @@ impl<'a> Wanted<'a> {
         if self.taken.insert(format!("project {place}")) {
             self.add_declared(&package.requires, package.buildable, notes);
         }
-        for extra in extras.iter().filter(|extra| purpose(extra.as_str()) != Purpose::Other) {
+        for extra in extras {
             if !self.taken.insert(format!("extra {place} {extra}")) {
                 continue;
             }
             let members = package.extras.get(extra).map_or(&[][..], Vec::as_slice);
+            if purpose(extra.as_str()) == Purpose::Other {
+                self.salvage(members, notes);
+                continue;
+            }
             let by_metadata = package.buildable && !self.is_better_spelled_out(package, members);
             if by_metadata {
                 self.projects.entry(place).or_default().insert(extra.clone());
@@ -173,8 +195,12 @@ impl<'a> Wanted<'a> {
     }
 }
 
-/// Whether a bare `sync` installs a group. Poetry and PDM take them all; uv takes those for development.
+/// Whether a bare `sync` installs a group. Unless the files say, Poetry and PDM take them all, and uv those for
+/// development.
 fn is_default(package: &Package, group: &Name) -> bool {
+    if let Some(stated) = &package.default_groups {
+        return stated.contains(group);
+    }
     let takes_all = |backend: &Cited<String>| backend.value.starts_with("poetry") || backend.value.starts_with("pdm");
     matches!(purpose(group.as_str()), Purpose::Test | Purpose::Development)
         || package.backend.as_ref().is_some_and(takes_all) && !super::is_variant(group.as_str())

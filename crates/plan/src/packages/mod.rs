@@ -4,6 +4,7 @@ mod conda;
 mod declared;
 mod implied;
 mod install;
+mod lock;
 mod ranges;
 mod siblings;
 mod table;
@@ -11,11 +12,12 @@ mod wanted;
 
 use std::collections::BTreeSet;
 
-use envbuild_model::evidence::{CommittedLock, Evidence, Job};
+use envbuild_model::evidence::Job;
 use envbuild_model::plan::{Runner, Service, TestCommand};
-use envbuild_model::{Name, Origin, Reasoned, Requirement, Source};
+use envbuild_model::{Name, Origin, Reasoned, Requirement};
 
 pub(crate) use self::declared::everywhere;
+pub(crate) use self::lock::committed_lock;
 pub(crate) use self::ranges::{cap, floor};
 pub(crate) use self::table::{TABLE, is_variant};
 pub(crate) use self::wanted::Wanted;
@@ -92,42 +94,17 @@ impl Wanted<'_> {
         self.has(runner) || self.requirements().any(|wanted| wanted.name().as_str().starts_with(&plugins))
     }
 
+    /// Whether the code or its tests import a module of this name.
+    fn is_imported(&self, name: &Name) -> bool {
+        self.context.evidence.code.imports.iter().any(|import| is_namesake(&import.value.module, name))
+    }
+
     /// `setup.py test` installs these by itself.
     fn add_tests_require(&mut self, notes: &mut Notes) {
         if !self.context.evidence.packages.is_empty() {
             self.add_group(0, &Name::new("tests-require"), notes);
         }
     }
-}
-
-/// The lock of the main project, or of the workspace around it.
-pub(crate) fn committed_lock(evidence: &Evidence) -> Option<&CommittedLock> {
-    let home = evidence.packages.first().map_or("", |package| &package.dir);
-    let kinds = ["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock"];
-    let paths = [home, ""].into_iter().flat_map(|dir| kinds.map(|kind| crate::suite::join(dir, kind)));
-    paths.into_iter().find_map(|path| evidence.locks.iter().find(|lock| lock.file == path))
-}
-
-fn pins(wanted: &Wanted, notes: &mut Notes) -> Vec<Reasoned<Requirement>> {
-    let Context { evidence, python, .. } = wanted.context;
-    let Some(lock) = committed_lock(evidence) else { return Vec::new() };
-    if let Some(required) = lock.requires_python.as_ref().filter(|required| !required.value.admits(python)) {
-        notes.conflict(format!("{} locks for Python {}, not {python}: the date wins", required.at, required.value));
-        return Vec::new();
-    }
-    let usable = |pin: &Requirement| {
-        pin.applies(python, &[]) && wanted.own(pin.name()).is_none() && !pin.url().is_some_and(has_password)
-    };
-    let pins: Vec<Reasoned<Requirement>> = lock
-        .pins
-        .iter()
-        .filter(|pin| usable(&pin.value))
-        .map(|pin| pin.at.cite(ranges::public(&pin.value)).into())
-        .collect();
-    if !pins.is_empty() {
-        notes.cite(&Source::new(&lock.file, 1), format!("locks {} versions, which outrank the date", pins.len()));
-    }
-    pins
 }
 
 /// Whether a dotted module's first part is spelled like a distribution.

@@ -146,7 +146,7 @@ impl<'a> Wanted<'a> {
 
     /// The final list, in which the project's own requirements outrank whatever contradicts them.
     pub fn finish(mut self, notes: &mut Notes) -> Packages {
-        let pins = super::pins(&self, notes);
+        let pins = super::lock::pins(&self, notes);
         for own in &self.through_metadata {
             for &place in self.names.get(own.value.name()).into_iter().flatten() {
                 let Want { requirement, origin, .. } = &mut self.wants[place];

@@ -65,7 +65,7 @@ pub(super) fn read(evidence: &Evidence, jobs: &[Candidate]) -> Vec<Claim> {
 }
 
 fn tested(jobs: &[Candidate]) -> Vec<Claim> {
-    let versioned = || jobs.iter().filter_map(|candidate| Some((candidate, candidate.job.python.as_ref()?)));
+    let versioned = || jobs.iter().filter_map(|candidate| Some((candidate, candidate.python.as_ref()?)));
     let has_ci = versioned().any(|(candidate, _)| candidate.job.ci);
     let counts = |candidate: &Candidate| candidate.job.ci == has_ci;
     let buildable = versioned().filter(|(candidate, python)| counts(candidate) && can_build(python.value));

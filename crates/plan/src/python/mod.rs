@@ -22,6 +22,8 @@ const LAST_OF_PYTHON_2: Minor = Minor(2, 7);
 const LIFETIME: Months = Months::new(60);
 /// How long it takes until the packages that people pin have wheels for a release.
 const SETTLING: Months = Months::new(15);
+/// How long it takes until a job that asks for the newest release gets it, and passes.
+const ADOPTION: Months = Months::new(6);
 /// How many versions from outside the bracket are worth a try.
 const LONG_SHOTS: usize = 3;
 
@@ -69,6 +71,11 @@ fn aged(python: Minor, age: Months, as_of: Date) -> bool {
 
 fn is_out(python: Minor, as_of: Date) -> bool {
     aged(python, Months::new(0), as_of)
+}
+
+/// The version that a job which asks for the newest ran on.
+pub(crate) fn newest_on(as_of: Date) -> Option<Minor> {
+    pythons().rfind(|&python| aged(python, ADOPTION, as_of))
 }
 
 fn in_use(python: Minor, as_of: Date) -> bool {

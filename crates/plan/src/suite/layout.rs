@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use envbuild_model::evidence::Evidence;
 use envbuild_model::plan::{Runner, TestCommand};
+use envbuild_model::words::matches;
 
-use super::path::{ancestors, fits, holds, join, relative, split};
+use super::path::{ancestors, holds, join, relative, split};
 use super::table::TABLE;
 
 /// More targets than this are no longer a command that a person can read.
@@ -61,7 +62,7 @@ impl<'a> Layout<'a> {
     /// Whether pytest's configuration keeps it away from a file.
     fn is_ignored(&self, file: &str) -> bool {
         let skips = |pattern: &String| {
-            holds(&join(self.home, pattern), file) || split(file).0.split('/').any(|folder| fits(pattern, folder))
+            holds(&join(self.home, pattern), file) || split(file).0.split('/').any(|folder| matches(pattern, folder))
         };
         self.setting("norecursedirs").iter().any(skips) || ignores(self.setting("addopts"), self.home, file)
     }
@@ -69,8 +70,8 @@ impl<'a> Layout<'a> {
     fn is_named_for_pytest(&self, file: &str) -> bool {
         let name = split(file).1;
         match self.setting("python_files") {
-            [] => fits("test_*.py", name) || name.ends_with("_test.py"),
-            patterns => patterns.iter().any(|pattern| fits(pattern, name) || fits(&format!("*{pattern}"), file)),
+            [] => matches("test_*.py", name) || name.ends_with("_test.py"),
+            patterns => patterns.iter().any(|pattern| matches(pattern, name) || matches(&format!("*{pattern}"), file)),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Paths inside the checkout, as text. The root is the empty path.
 
 use envbuild_model::TESTBED;
+use envbuild_model::words::matches;
 
 /// `path` as seen from `dir`, with `.` and `..` worked out. One that would leave the checkout stops at its root.
 pub(crate) fn join(dir: &str, path: &str) -> String {
@@ -31,20 +32,12 @@ pub(super) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a path, which may hold `*`, is a file or one of the folders around it.
 pub(super) fn holds(path: &str, file: &str) -> bool {
-    relative(file, path).is_some() || path.contains('*') && ancestors(file).any(|outer| fits(path, outer))
+    relative(file, path).is_some() || path.contains('*') && ancestors(file).any(|outer| matches(path, outer))
 }
 
 /// The folder and the name.
 pub(super) fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
-}
-
-/// Whether text fits a pattern in which `*` stands for anything.
-pub(super) fn fits(pattern: &str, text: &str) -> bool {
-    let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let inner = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
 }
 
 #[cfg(test)]
@@ -57,11 +50,5 @@ mod tests {
         assert_eq!(join("a", "../../../etc"), "etc");
         assert_eq!(join("a", "/testbed/tests"), "tests");
         assert_eq!([relative("a/b", "a"), relative("ab", "a"), relative("a", "")], [Some("b"), None, Some("a")]);
-    }
-
-    #[test]
-    fn stars_stand_for_anything() {
-        assert!(fits("test_*.py", "test_a.py") && fits("*a*b*", "xaxbx") && fits("*", ""));
-        assert!(!fits("a*a", "a") && !fits("*a*b*", "ba"));
     }
 }

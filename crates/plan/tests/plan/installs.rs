@@ -176,3 +176,45 @@ fn a_job_gives_system_packages_services_and_harmless_variables() {
     let variables = plan.setup.variables.iter().map(|(name, value)| format!("{name}={value}"));
     assert_eq!(texts(variables), ["MODE=strict", "PYTHONPATH=/testbed/src"]);
 }
+
+#[test]
+fn a_set_for_something_else_gives_only_what_the_code_imports() {
+    let fixture = "
+    //- setup.py
+    setup(name='demo', extras_require={'format': ['idna', 'rich', 'black']})
+    //- demo.py
+    def check():
+        import idna, black
+    //- tox.ini
+    [testenv]
+    extras = format
+    commands = pytest
+    ";
+    assert_eq!(wants(&plan("2022-01-01", fixture)), ["idna", "pytest"]);
+}
+
+#[test]
+fn a_bare_sync_takes_the_groups_that_the_files_say() {
+    let uv = "[dependency-groups]\nchecks = ['pytest', 'lxml']\ntest-gpu = ['torch']\n[tool.uv]\ndefault-groups = ['checks']";
+    let poetry = "[tool.poetry.group]\nchecks.dependencies = {pytest = '*', lxml = '*'}\n\
+                  test-gpu = {optional = true, dependencies = {torch = '*'}}";
+    for (command, tables) in [("uv sync", uv), ("poetry install", poetry)] {
+        let fixture = format!("//- .travis.yml\nscript: {command}; pytest\n//- pyproject.toml\n{tables}");
+        assert_eq!(wants(&plan("2025-01-01", &fixture)), ["lxml", "pytest"], "{command}");
+    }
+}
+
+#[test]
+fn an_editable_folder_is_never_asked_of_the_index() {
+    let plan = plan("2022-01-01", "//- requirements.txt\n-e core\n-e missing\n//- core/setup.py\nsetup(name='demo')");
+    assert_eq!(wants(&plan), ["pytest"]);
+}
+
+#[test]
+fn hashes_are_passed_over() {
+    let list = "--require-hashes\nsix==1.16.0 ; python_version >= '3' \\\n  --hash=sha256:00 \\\n  --hash sha256:11\n  \
+                # via lxml\nlxml==4.9.1 --hash=sha256:22";
+    let plan = plan("2023-01-01", &format!("//- requirements.txt\n{list}\n//- test_a.py"));
+    assert_eq!(wants(&plan), ["lxml==4.9.1", "pytest", "six==1.16.0"]);
+    assert_eq!(plan.warnings, []);
+}

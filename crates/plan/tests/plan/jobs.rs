@@ -90,3 +90,117 @@ fn a_conftest_outside_the_targets_implies_no_plugin() {
     let elsewhere = "//- functional/conftest.py\nimport pytest\n@pytest.fixture\ndef site(admin_client): pass";
     assert_eq!(taken(&[USUAL], elsewhere), "pytest tests with lxml pytest");
 }
+
+#[test]
+fn a_job_on_32_bits_is_taken_only_for_want_of_another() {
+    let narrow = "//- .circleci/config.yml\njobs: {a: {docker: [{image: example.org/manylinux1_i686}], \
+                  steps: [{run: pip install pytest numpy scipy; pytest}]}}";
+    let task = "//- tox.ini\n[testenv]\ndeps = pytest\ncommands = pytest";
+    assert_eq!(wants(&plan("2020-01-01", &format!("{narrow}\n{task}"))), ["pytest"]);
+    assert_eq!(wants(&plan("2020-01-01", narrow)), ["numpy", "pytest", "scipy"]);
+}
+
+#[test]
+fn the_newest_cell_is_taken_though_the_project_has_a_cap_of_its_own() {
+    let cell = |version| format!("install: pip install . pytest lxml=={version}, script: pytest");
+    let project = "//- setup.py\nsetup(name='demo', install_requires=['lxml<5'])";
+    assert_eq!(taken(&[&cell(3), &cell(4)], project), "pytest with lxml==4 pytest");
+}
+
+#[test]
+fn a_version_that_a_cell_leaves_unset_leaves_the_name() {
+    let job = "install: [conda install pandas$A, pip install pytest lxml$B], script: pytest";
+    assert_eq!(taken(&[job], ""), "pytest with lxml pandas pytest");
+}
+
+#[test]
+fn a_fetched_conda_script_installs_what_the_variables_list() {
+    let job = "env: NUMPY_VERSION=1.17 CONDA_DEPENDENCIES=scipy PIP_DEPENDENCIES=lxml, \
+               install: [git clone x, source x/travis/setup_conda.sh], script: pytest";
+    assert_eq!(taken(&[job], ""), "pytest with lxml numpy==1.17.* pytest scipy");
+}
+
+#[test]
+fn a_job_has_the_interpreter_of_its_conda_file() {
+    let lock = |python, more| {
+        format!(
+            "@EXPLICIT\nhttps://example.org/linux-64/python-{python}.1-0.conda\nhttps://example.org/noarch/{more}-1-0.conda"
+        )
+    };
+    let file = |python, more| format!("dependencies: [python={python}, {more}=1]");
+    let ways = [
+        ("conda env create -f", "yml", [file("3.7", "six"), file("3.8", "lxml")]),
+        ("conda-lock install -n a", "lock", [lock("3.7", "six"), lock("3.8", "lxml")]),
+    ];
+    for (installer, kind, [old, new]) in ways {
+        let travis = format!("env: [E=old, E=new]\ninstall: {installer} $E.{kind}\nscript: pytest");
+        let plan =
+            plan("2023-01-01", &format!("//- .travis.yml\n{travis}\n//- old.{kind}\n{old}\n//- new.{kind}\n{new}"));
+        assert_eq!(plan.python.why, "the newest that the project tested most fully");
+        assert_eq!(wants(&plan), ["lxml==1.*", "pytest"]);
+        assert_eq!(plan.warnings, []);
+    }
+}
+
+#[test]
+fn a_job_on_the_newest_interpreter_outranks_one_on_the_oldest() {
+    let fixture = "
+    //- azure-pipelines.yml
+    jobs:
+    - template: job.yml
+      parameters:
+        matrix: {old: {PY: '3.5', NUMPY: '1.11'}, new: {PY: '*', NUMPY: '*'}}
+    //- job.yml
+    jobs:
+    - strategy:
+        matrix:
+          ${{ insert }}: ${{ parameters.matrix }}
+      steps:
+      - task: UsePythonVersion@0
+        inputs: {versionSpec: '3.6', addToPath: false}
+      - script: conda create python=$PY numpy=$NUMPY pytest; pytest
+    ";
+    let plan = plan("2019-06-01", fixture);
+    assert_eq!(texts(&plan.python.bracket), ["3.5", "3.6", "3.7"]);
+    assert_eq!(wants(&plan), ["numpy", "pytest"]);
+}
+
+#[test]
+fn a_shared_workflow_runs_the_environments_that_it_is_given() {
+    let fixture = "
+    //- .github/workflows/ci.yml
+    on: push
+    jobs:
+      tests:
+        uses: someone/workflows/.github/workflows/tox.yml@v1
+        with:
+          envs: |
+            - linux: py310-all
+              posargs: --slow
+            - windows: py311
+    //- tox.ini
+    [testenv]
+    deps =
+        pytest
+        all: lxml
+    commands = pytest {posargs}
+    ";
+    let plan = plan("2023-06-01", fixture);
+    assert_eq!(plan.python.chosen.to_string(), "3.10");
+    assert_eq!(command_line(&plan.setup.tests), "pytest --slow");
+    assert_eq!(wants(&plan), ["lxml", "pytest"]);
+}
+
+#[test]
+fn a_setting_that_make_uses_up_is_not_set() {
+    let fixture = "//- .travis.yml\nscript: make test FLAGS=-x MODE=a\n//- Makefile\ntest:\n\tpytest $(FLAGS)";
+    assert_eq!(texts(plan("2020-01-01", fixture).setup.variables.keys()), ["MODE"]);
+}
+
+#[test]
+fn a_job_that_is_named_for_another_build_of_python_is_set_aside() {
+    for name in ["free-threaded", "32-bit"] {
+        let other = format!("name: {name}, install: pip install pytest numpy scipy, script: pytest");
+        assert_eq!(taken(&[&other, USUAL], ""), "pytest tests with lxml pytest");
+    }
+}

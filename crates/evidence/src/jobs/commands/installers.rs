@@ -7,7 +7,7 @@ use super::options::Options;
 use crate::jobs::aside;
 use crate::jobs::knowledge::KNOWN;
 use crate::jobs::run::{Run, Status};
-use crate::jobs::text::{UNSET, is_resolved, matches, split_words};
+use crate::jobs::text::{UNSET, is_resolved, matches, split_words, without_unset_version};
 use crate::pip;
 
 const CONDA_VALUED: &str = "-n --name -p --prefix -c --channel -f --file --solver --cwd -r --root-prefix";
@@ -37,8 +37,7 @@ impl Run<'_> {
         self.set_aside(args.iter().any(is_nightly).then_some(aside::PRERELEASE));
         let mut words: Vec<String> = Vec::new();
         for word in args {
-            let is_folder = words.last().is_some_and(|option| option == "-e") && !word.contains([':', '/']);
-            match self.pip_word(&if is_folder { format!("./{word}") } else { word.clone() }) {
+            match self.pip_word(without_unset_version(word)) {
                 Some(word) => words.push(word),
                 None => drop(words.pop_if(|option| matches!(option.as_str(), "-r" | "-c" | "-e" | "-i" | "-f"))),
             }
@@ -96,7 +95,7 @@ impl Run<'_> {
     /// Files that are not in the checkout were made by the job, and are left out.
     pub fn install_file(&mut self, file: &str, kind: fn(String) -> Install) {
         let Some(path) = self.place.locate(file) else { return };
-        let candidates = self.project.paths_from(path.split('*').next().unwrap_or_default());
+        let candidates = self.project.tree.starting_with(path.split('*').next().unwrap_or_default());
         for path in candidates.iter().take(1000).filter(|candidate| matches(&path, candidate)) {
             self.install(kind(path.clone()));
         }
@@ -168,7 +167,21 @@ impl Run<'_> {
         self.install_file(file, if is_yaml { Install::CondaFile } else { Install::File });
     }
 
+    /// What the `setup_conda.sh` that many scientific projects fetch installs. Variables tell it.
+    pub fn fetched_conda_setup(&mut self) {
+        let [conda, pip] =
+            ["CONDA_DEPENDENCIES", "PIP_DEPENDENCIES"].map(|name| split_words(&self.value(name).unwrap_or_default()));
+        let numpy = self.value("NUMPY_VERSION").map(|_| "numpy");
+        for name in ["python", "pytest"].into_iter().chain(numpy).chain(conda.iter().map(String::as_str)) {
+            let version = self.value(&format!("{}_VERSION", name.to_uppercase().replace('-', "_")));
+            self.set_aside(version.as_ref().filter(|version| version.starts_with("dev")).map(|_| aside::PRERELEASE));
+            self.conda_spec(&version.map_or(name.into(), |version| format!("{name}={version}")));
+        }
+        self.pip_install(&pip);
+    }
+
     pub fn conda_spec(&mut self, spec: &str) {
+        let spec = without_unset_version(spec);
         let (name, version) = spec.split_at(spec.find(['=', '<', '>', ' ']).unwrap_or(spec.len()));
         if name == "python" {
             self.use_python(version);

@@ -5,6 +5,8 @@ mod managers;
 pub mod options;
 mod runners;
 
+use envbuild_model::evidence::Install;
+
 use self::options::Options;
 use super::run::{Run, Status};
 use super::text::{UNKNOWN, UNSET, is_identifier};
@@ -61,6 +63,9 @@ impl Run<'_> {
             "uv" => return Some(self.uv(args)),
             "poetry" | "pdm" | "pipenv" | "rye" => return Some(self.manager(name, args)),
             "conda" | "mamba" | "micromamba" => return Some(self.conda(args)),
+            "conda-lock" if args.first()? == "install" => {
+                self.install_file(args.last().filter(|lock| !lock.ends_with(".yml"))?, Install::File)
+            }
             "flit" if args.first()? == "install" => self.flit(args),
             "easy_install" => self.pip_install(args),
             "pip-sync" => self.pip_sync(args),
@@ -90,7 +95,7 @@ impl Run<'_> {
     }
 
     fn child_script(&mut self, file: &str, argv: &[String]) -> Option<Status> {
-        let path = self.place.locate(file).filter(|path| self.project.tree.has(path))?;
+        let path = self.file(file)?;
         self.process(|run| run.script_file(&path, argv))
     }
 

@@ -65,7 +65,8 @@ impl Run<'_> {
         }
     }
 
-    fn file(&self, path: &str) -> Option<String> {
+    /// The path from the root, if the checkout has such a file.
+    pub fn file(&self, path: &str) -> Option<String> {
         self.place.locate(path).filter(|path| self.project.tree.has(path))
     }
 

@@ -2,6 +2,7 @@
 
 pub mod expression;
 mod scope;
+mod shared;
 mod steps;
 
 use std::collections::{HashMap, HashSet};
@@ -37,7 +38,7 @@ const PROVIDED: &[(&str, &str)] = &[
 pub fn read(project: &Project) -> Vec<Job> {
     let is_workflow =
         |path: &&String| (path.ends_with(".yml") || path.ends_with(".yaml")) && !path[FOLDER.len()..].contains('/');
-    let files = project.paths_from(FOLDER).iter().filter(is_workflow);
+    let files = project.tree.starting_with(FOLDER).iter().filter(is_workflow);
     let workflows: Vec<(&String, Yaml)> = files.filter_map(|path| Some((path, project.yaml(path)?))).collect();
     let jobs = workflows.iter().flat_map(|(_, root)| root.get("jobs").entries());
     let called: HashSet<&str> = jobs.filter_map(|(_, job)| job.get("uses").text()).map(path::name).collect();
@@ -93,6 +94,7 @@ fn workflow(project: &Project, root: &Yaml, outer: &Scope) -> Vec<Job> {
             }
             judge(&mut run, &scope, id, job);
             match job.get("uses").text() {
+                Some(callee) if !callee.starts_with("./") => jobs.extend(shared::read(run, &scope, job.get("with"))),
                 Some(callee) => jobs.extend(call(&run, scope, callee, job.get("with")).unwrap_or_default()),
                 None => {
                     prepare(&mut run, &scope, job);

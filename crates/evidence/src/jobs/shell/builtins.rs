@@ -32,6 +32,11 @@ impl Run<'_> {
             }
             ["unset", ref names @ ..] => self.variables.retain(|name, _| !names.contains(&name.as_str())),
             ["eval", ref text @ ..] => return Some(self.call(|run| run.script(&text.join(" ")))),
+            ["source" | ".", file, ..]
+                if self.cloned && file.ends_with("/setup_conda.sh") && self.file(file).is_none() =>
+            {
+                self.fetched_conda_setup()
+            }
             ["source" | ".", file, ..] => return self.script_file(&self.place.locate(file)?, &argv[1..]),
             ["xargs", ..] => {
                 let command = argv[1..].iter().skip_while(|word| word.starts_with('-') || word.parse::<u32>().is_ok());
