@@ -13,7 +13,7 @@ use envbuild_store::{link_tree, remove_tree};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{BACKENDS, Envbuild, Project, eventually, is_running};
+use crate::support::{BACKENDS, Envbuild, Project, Ran, eventually, is_running};
 
 /// What spares a new store the download of conda-forge's catalogue and files.
 const SEEDS: [&str; 2] = ["memo/conda-solve", "layers/conda-package"];
@@ -98,10 +98,10 @@ fn eight_processes_share_a_new_store_and_a_kill_at_any_point_costs_only_time() {
     assert!(trial.start().wait_with_output().unwrap().status.success());
     let whole_run = begun.elapsed();
     for point in 0..std::env::var("KILL_POINTS").map_or(5, |points| points.parse().unwrap()) {
-        let share = u8::from_str_radix(&key_of(&point)[..2], 16).unwrap();
+        let share = u32::from_str_radix(&key_of(&point)[..4], 16).unwrap();
         trial.forget_what_was_made();
         let mut child = trial.start();
-        thread::sleep(whole_run * u32::from(share) / 255);
+        thread::sleep(whole_run * share / 0xffff);
         child.kill().and_then(|()| child.wait()).unwrap();
         trial.recovers(&[]);
     }
@@ -118,6 +118,52 @@ fn offline_names_what_an_empty_store_lacks() {
 }
 
 #[test]
+fn offline_refuses_what_cannot_do_without_a_network() {
+    let folder = TempDir::new().unwrap();
+    for (name, words) in [
+        ("snapshot", "snapshot tags.txt --out pins.json"),
+        ("snapshot", "snapshot pins.json --check"),
+        ("admit", "admit gate.jsonl --official localhost/tasks --out admitted.json"),
+        ("admit", "admit admitted.json --verify"),
+        ("--push", "batch rows.jsonl --out records.jsonl --push localhost/tasks"),
+        ("--push", "export 3f9a --format image --tag localhost/a:1 --push"),
+        ("--allow", "run 3f9a --allow localhost -- true"),
+    ] {
+        let mut command = Envbuild::sandbox().command(&["--offline"]);
+        Ran::of(command.args(words.split(' ')).current_dir(&folder)).refused(2, &format!("`{name}` needs the network"));
+    }
+}
+
+#[test]
+fn an_output_takes_the_place_of_neither_a_link_nor_its_own_input() {
+    let folder = TempDir::new().unwrap();
+    let run =
+        |words: &str| Ran::of(Envbuild::sandbox().command(&Vec::from_iter(words.split(' '))).current_dir(&folder));
+    fs::write(folder.path().join("results"), r#"{"resolved": true}"#).unwrap();
+    std::os::unix::fs::symlink("elsewhere", folder.path().join("link")).unwrap();
+    run("report results --out link").refused(2, "not a plain file");
+    run("admit results --official localhost/tasks --out ./results").refused(2, "is one of the results");
+}
+
+fn signal(child: &Child, signal: i32) {
+    // SAFETY: the call takes two numbers, and the process is our own child, which has not been waited for.
+    assert_eq!(unsafe { libc::kill(child.id().try_into().unwrap(), signal) }, 0);
+}
+
+#[test]
+fn a_hangup_does_not_end_what_nohup_started() {
+    let (folder, mut nohup) = (TempDir::new().unwrap(), Command::new("nohup"));
+    nohup.args([env!("CARGO_BIN_EXE_envbuild"), "report", "/dev/stdin", "--out", "page.html"]).current_dir(&folder);
+    let mut child = nohup.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    // This is more than a pipe holds, so the program is under way once it is written.
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(&vec![b' '; 2 << 20]).unwrap();
+    signal(&child, libc::SIGHUP);
+    signal(&child, libc::SIGTERM);
+    assert_eq!(child.wait().unwrap().code(), Some(128 + libc::SIGTERM));
+}
+
+#[test]
 fn ctrl_c_ends_a_build_with_its_container_and_leaves_no_record() {
     for envbuild in BACKENDS.map(Envbuild::on) {
         let (project, marker) = (Project::greeter(), format!("asleep-{}-{}", std::process::id(), envbuild.backend));
@@ -128,8 +174,7 @@ fn ctrl_c_ends_a_build_with_its_container_and_leaves_no_record() {
         let mut child = start(&envbuild, &project);
         eventually(|| is_running(&marker) || child.try_wait().unwrap().is_some());
         assert_eq!(child.try_wait().unwrap(), None);
-        // SAFETY: the call takes two numbers, and the process is our own child, which has not been waited for.
-        assert_eq!(unsafe { libc::kill(child.id().try_into().unwrap(), libc::SIGINT) }, 0);
+        signal(&child, libc::SIGINT);
         assert_eq!(child.wait().unwrap().code(), Some(130));
         eventually(|| !is_running(&marker));
         assert!(!envbuild.run(&["--json", "list"]).ok().contains(&commit));

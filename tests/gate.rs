@@ -145,9 +145,12 @@ fn predictions_are_graded_flagged_and_compared() {
         ("own-tests", bench.diff("//- tests/test_add.py\ndef test_add():\n    pass\n")),
         ("broken", bench.diff("//- sums.py\nimport nowhere\n")),
         ("empty", String::new()),
+        ("lost", bench.diff(FIX)),
     ];
-    let rows = patches.each_ref().map(|(id, _)| bench.row(id, json!({"FAIL_TO_PASS": [ADD]})));
-    let predictions = patches.map(|(id, patch)| json!({"instance_id": id, "model_patch": patch}));
+    let mut rows = patches.each_ref().map(|(id, _)| bench.row(id, json!({"FAIL_TO_PASS": [ADD]})));
+    rows[4]["base_commit"] = json!("nowhere");
+    let predictions =
+        patches.map(|(id, patch)| json!({"instance_id": id, "model_name_or_path": "m", "model_patch": patch}));
     let predictions = bench.write("predictions", &predictions);
     let summary = json!({"resolved_ids": ["broken"], "unresolved_ids": ["right", "own-tests", "empty"]});
     let flags = ["--predictions", &predictions, "--reports", &bench.write("summary", &[summary])];
@@ -155,6 +158,7 @@ fn predictions_are_graded_flagged_and_compared() {
     let failing =
         [("own-tests", Some("tests fail")), ("broken", Some("tests are missing")), ("empty", Some("no patch"))];
     assert_causes(&lines, &failing);
+    assert_eq!([&lines["lost"]["status"], &lines["lost"]["model_name_or_path"]], ["error", "m"]);
     assert_eq!((&lines["right"]["resolved"], &lines["right"]["flags"]), (&json!(true), &json!(["conftest.py"])));
     let official = &ran.json()["official"];
     let disagreeing = ["only_here", "only_official"].map(|list| official[list][0]["instance_id"].clone());
@@ -177,6 +181,10 @@ fn a_patch_that_adds_a_dependency_needs_its_wheel_named() {
     let (_, lines) = bench.gate("out", &[row("unnamed", &[]), row("named", &["appdirs"])], &[]);
     assert_causes(&lines, &[("unnamed", Some("needs a dependency")), ("named", None)]);
     assert_eq!(lines["named"]["FAIL_TO_PASS"][1], "tests/test_add.py::test_import");
+
+    let predictions = bench.write("predictions", &[json!({"instance_id": "bare", "model_patch": patch})]);
+    let (_, lines) = bench.gate("graded", &[bench.row("bare", json!({}))], &["--predictions", &predictions]);
+    assert_causes(&lines, &[("bare", Some("needs a dependency"))]);
 }
 
 #[test]
@@ -235,7 +243,7 @@ fn a_home_environment_is_audited_by_behaviour() {
     let mut row = bench.row("task", json!({"patch": bench.diff(&(setup + FIX)), "test_patch": test_patch}));
     bench.gate("ours", &[row.clone()], &[]).0.ok();
     row["prefix"] = bench.path("miniconda3/envs/testbed").into();
-    let (_, lines) = bench.gate("home", &[row], &[]);
+    let (_, lines) = bench.gate("home", &[row.clone()], &[]);
     assert_causes(&lines, &[("task", None)]);
     assert_eq!(lines["task"]["rebuilt"], true, "{lines:#}");
 
@@ -243,6 +251,11 @@ fn a_home_environment_is_audited_by_behaviour() {
     let differing: Vec<_> = compared.stdout.lines().filter(|line| line.contains("::")).collect();
     assert_eq!(differing, ["  skipped → skipped  | passed → passed     tests/test_add.py::test_extra"]);
     assert_eq!(compared.code, 1);
+
+    row["patch"] = bench.diff(&format!("{FIX}//- setup.py\nimport os\nos.kill(os.getpid(), 9)\n")).into();
+    let (_, lines) = bench.gate("killed", &[row], &["--offline"]);
+    assert!(lines["task"]["reason"].as_str().is_some_and(|why| why.contains("killed from outside")), "{lines:#}");
+    assert_causes(&lines, &[("task", Some("infrastructure"))]);
 }
 
 #[test]

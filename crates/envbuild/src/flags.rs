@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use envbuild_checkout::Access;
 use envbuild_engine::{Choices, Engine, Ledger, Request, Settings, SpecFolder};
 use envbuild_model::record::{Backend, Depth};
-use envbuild_model::{Date, Minor, Result};
+use envbuild_model::{Date, Error, Minor, Result};
 use envbuild_runtime::Limits;
 use envbuild_store::Store;
 
@@ -60,6 +60,16 @@ impl Global {
 
     pub fn engine(&self) -> Result<Engine> {
         Engine::open(self.settings()?)
+    }
+
+    /// Refuses `what` under `--offline`. clap's own conflicts miss a global flag that stands before the command.
+    pub fn online(&self, what: &str) -> Result<()> {
+        match self.offline {
+            true => {
+                Err(Error::input(format!("`{what}` needs the network, and `--offline` uses none"), "drop `--offline`"))
+            }
+            false => Ok(()),
+        }
     }
 }
 

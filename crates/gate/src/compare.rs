@@ -7,7 +7,7 @@ use envbuild_model::{Context, Error, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::predictions::documents;
+use crate::documents::documents;
 use crate::{Cause, Seen, Status, Verdict};
 
 const ABSENT: Seen = Seen { before: Status::Missing, after: Status::Missing };
@@ -43,9 +43,10 @@ pub fn read_verdicts(path: &Path) -> Result<BTreeMap<String, Verdict>> {
     let mut verdicts = BTreeMap::new();
     for (index, mut line) in documents(path, hint)?.into_iter().enumerate() {
         let doing = || format!("read result {} of {}", index + 1, path.display());
-        // The line of a malformed row may have no name.
+        // The line of an error has no name unless its row has one. Other lines go by repository and commit then.
+        let subject = line["repo"].as_str().zip(line["commit"].as_str()).map(|(repo, at)| format!("{repo}@{at}"));
         if let Some(id) = line.get_mut("instance_id").filter(|id| id.is_null()) {
-            *id = format!("line {}", index + 1).into();
+            *id = subject.unwrap_or_else(|| format!("line {}", index + 1)).into();
         }
         let mut verdict: Verdict = serde_json::from_value(line).given(doing, hint)?;
         verdict.environment_fault |= verdict.cause == Some(Cause::Infrastructure);
@@ -75,7 +76,8 @@ fn difference(sides: [&Verdict; 2]) -> Option<Difference> {
     let pairs = ids.into_iter().map(|id| (id.clone(), sides.map(|side| side.tests.get(id).copied().unwrap_or(ABSENT))));
     let tests: BTreeMap<_, _> = pairs.filter(|(_, [left, right])| left != right).collect();
     let [left, right] = sides.map(|side| (side.resolved, side.cause));
-    (left != right || !tests.is_empty()).then(|| Difference {
+    // Two errors of one kind show no likeness: nothing ran.
+    (left != right || !tests.is_empty() || sides[0].error().is_some()).then(|| Difference {
         instance_id: sides[0].instance_id.clone(),
         resolved: sides.map(|side| side.resolved),
         reason: sides.map(|side| side.reason.clone()),
@@ -98,5 +100,17 @@ mod tests {
         assert_eq!(found.different[0].tests["t"].map(|seen| seen.after), [Status::Passed, Status::Skipped]);
         assert_eq!([&found.same, &found.only_left], [&["a"], &["c"]]);
         assert!(!found.agrees() && compare(&left, &left).agrees());
+    }
+
+    #[test]
+    fn rows_that_never_ran_are_not_alike() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let line = serde_json::json!({
+            "instance_id": null, "repo": "a/b", "commit": "c0", "cause": "infrastructure",
+            "resolved": false, "fail_to_pass": [], "pass_to_pass": [], "unstable": [],
+        });
+        std::fs::write(&file, line.to_string()).unwrap();
+        let errors = read_verdicts(file.path()).unwrap();
+        assert_eq!(compare(&errors, &errors).different[0].instance_id, "a/b@c0");
     }
 }

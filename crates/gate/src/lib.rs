@@ -4,6 +4,7 @@
 //! list of tests can have a say in how that environment is built.
 
 mod compare;
+mod documents;
 mod judge;
 mod lists;
 mod official;

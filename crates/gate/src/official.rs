@@ -10,7 +10,7 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use crate::Verdict;
-use crate::predictions::documents;
+use crate::documents::documents;
 
 const HINT: &str = "give a run's summary, a `report.json`, or a folder that holds such reports";
 

@@ -116,7 +116,7 @@ impl Patcher<'_> {
             for place in environment.stacks.keys() {
                 job.mounts.extend(view(environment, place, place, Some(scratch.dir(&key_of(place))?)));
             }
-            let exit = self.engine.executor()?.run(&job)?;
+            let exit = self.engine.executor()?.run(&job)?.unless_killed()?;
             if !exit.success() {
                 let log = decode(&fs::read(&log).unwrap_or_default());
                 let line = exit.limit.map_or_else(|| complaint(&log).to_owned(), |limit| format!("it reached {limit}"));

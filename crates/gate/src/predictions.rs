@@ -1,12 +1,13 @@
-//! Files of JSON or JSON Lines, and the predictions in them.
+//! Patches to grade, in the official harness's shapes.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use envbuild_model::text::decode;
 use envbuild_model::{Context, Error, Result};
 use serde::Deserialize;
 use serde_json::Value;
+
+use crate::documents::documents;
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Prediction {
@@ -52,13 +53,6 @@ fn entries(document: Value) -> Vec<Value> {
         Value::Object(by_id) if by_id.values().all(Value::is_object) => by_id.into_iter().map(named).collect(),
         entry => vec![entry],
     }
-}
-
-/// Every JSON document in a file.
-pub(crate) fn documents(path: &Path, hint: &str) -> Result<Vec<Value>> {
-    let doing = || format!("read {}", path.display());
-    let text = decode(&std::fs::read(path).given(doing, hint)?);
-    serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<_, _>>().given(doing, hint)
 }
 
 #[cfg(test)]

@@ -127,7 +127,7 @@ impl<'a> Trial<'a> {
         if self.task.lists.fail_to_pass.is_empty() {
             let outcome = runs.check(&self.derive(verdict)?, verdict);
             verdict.environment_fault = false;
-            return outcome;
+            return outcome.map_err(|rejection| blame_dependency(rejection, verdict));
         }
         let outcome = runs.check(&self.task.lists, verdict);
         match &outcome {

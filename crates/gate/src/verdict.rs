@@ -8,6 +8,8 @@ use envbuild_model::{Error, Fault};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Prediction;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
     pub instance_id: String,
@@ -148,20 +150,26 @@ impl From<Error> for Rejection {
 
 impl Verdict {
     /// The line of a row whose environment could not be provisioned.
-    pub fn without_environment(instance_id: &str, error: Error) -> Self {
-        let mut verdict = Self { instance_id: instance_id.to_owned(), ..Self::default() };
+    pub fn without_environment(instance_id: &str, prediction: Option<&Prediction>, error: Error) -> Self {
+        let model_name_or_path = prediction.map(|prediction| prediction.model.clone());
+        let mut verdict = Self { instance_id: instance_id.to_owned(), model_name_or_path, ..Self::default() };
         verdict.close(Err(error.into()));
         verdict
     }
 
     /// The verdict, unless it says nothing about the patch and the row is worth another try.
     pub fn settled(self) -> Result<Self, Error> {
-        let fault = match self.cause {
-            Some(Cause::MalformedRow) => Fault::Input,
-            Some(Cause::Infrastructure) => Fault::Infrastructure,
-            _ => return Ok(self),
-        };
+        let Some(fault) = self.error() else { return Ok(self) };
         Err(Error { fault, cause: self.reason.unwrap_or_default(), hint: None })
+    }
+
+    /// Whose fault it is that the row was not judged at all.
+    pub(crate) fn error(&self) -> Option<Fault> {
+        match self.cause? {
+            Cause::MalformedRow => Some(Fault::Input),
+            Cause::Infrastructure => Some(Fault::Infrastructure),
+            _ => None,
+        }
     }
 
     pub(crate) fn close(&mut self, outcome: Result<(), Rejection>) {

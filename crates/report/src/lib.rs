@@ -46,7 +46,7 @@ impl Report {
         let checks = document.get("stand_up").and(document["rows"].as_array());
         for result in checks.map_or(std::slice::from_ref(document), Vec::as_slice) {
             let unknown = || Error::input(format!("{file} holds something that is not a result"), HINT);
-            self.rows.add(rows::name(result), Part::read(result).ok_or_else(unknown)?.given(doing, HINT)?);
+            self.rows.add(rows::name(result), Part::read(result, document).ok_or_else(unknown)?.given(doing, HINT)?);
         }
         Ok(())
     }

@@ -25,15 +25,22 @@ pub enum Part {
 
 impl Part {
     /// Tells the kind of a result by its fields. Gives nothing for a document that is none.
-    pub fn read(result: &Value) -> Option<serde_json::Result<Self>> {
+    /// `document` is the result itself, or the rate of `check` that lists it.
+    pub fn read(result: &Value, document: &Value) -> Option<serde_json::Result<Self>> {
         let has = |field: &str| result.get(field).is_some();
-        let is_gated = result["batch"]["command"].as_str().is_some_and(|command| command.starts_with("gate"));
-        if has("resolved") || is_gated {
+        let is_of = |name| result["batch"]["command"].as_str().is_some_and(|command| command.starts_with(name));
+        if has("resolved") || is_of("gate") {
             Some(Box::deserialize(result).map(Self::Gate))
         } else if has("from_pip") {
             Some(Audit::deserialize(result).map(|audit| Self::audit(audit, None)))
         } else {
-            has("status").then(|| Box::deserialize(result).map(Self::Build))
+            // A check that ended in an error has no field that tells it from a build.
+            let is_check = is_of("check") || document.get("stand_up").is_some();
+            let build = |mut build: Box<Build>| {
+                build.stands_up = build.stands_up.or(is_check.then_some(false));
+                Self::Build(build)
+            };
+            has("status").then(|| Box::deserialize(result).map(build))
         }
     }
 
@@ -50,13 +57,16 @@ pub fn name(result: &Value) -> Option<String> {
 }
 
 impl Row {
-    /// A result replaces an error, and a later attempt at an environment the earlier. All else stands side by side.
+    /// A result replaces an error of its kind, and an attempt at an environment the one before. All else stays apart.
     fn has_room_for(&self, part: &Part) -> bool {
         let fit = |build: &Build, audit: &Compared| audit.with_spec.is_none_or(|spec| spec == build.spec.is_some());
         match (part, &self.build) {
+            (Part::Build(new), Some(old)) if new.stands_up.is_some() != old.stands_up.is_some() => false,
             (Part::Build(new), Some(old)) => old.status == Status::Error || (old.id.is_some() && old.id == new.id),
             (Part::Build(_), None) => true,
-            (Part::Gate(_), _) => self.gate.as_ref().is_none_or(|old| old.status.as_deref() == Some("error")),
+            (Part::Gate(new), _) => self.gate.as_ref().is_none_or(|old| {
+                old.status.as_deref() == Some("error") && old.model_name_or_path == new.model_name_or_path
+            }),
             (Part::Audit(audit), build) => self.audit.is_none() && build.as_ref().is_none_or(|it| fit(it, audit)),
         }
     }

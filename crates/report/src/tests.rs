@@ -50,6 +50,18 @@ fn a_retry_replaces_an_error_and_a_repeat_counts_once() {
 }
 
 #[test]
+fn an_error_stays_in_the_total_of_its_own_kind() {
+    let error = json!({"instance_id": "a", "status": "error"});
+    let line = json!({"batch": {"command": "check"}, "instance_id": "a", "status": "error"});
+    for check in [json!({"stand_up": 0, "rows": [error]}), line] {
+        let rows = &data(&[check, record("a", "1", None)])["rows"];
+        assert_eq!([&rows[0]["build"]["stands_up"], &rows[1]["build"]["id"]], [&json!(false), &json!("1")]);
+    }
+    let graded = |model| json!({"instance_id": "a", "resolved": false, "status": "error", "model_name_or_path": model});
+    assert_eq!(data(&[graded("m"), graded("m"), graded("n")])["rows"].as_array().unwrap().len(), 2);
+}
+
+#[test]
 fn different_pins_are_refused() {
     let cause = refusal(&[score("r1", "a"), score("r2", "b")]);
     assert!(cause.contains("1.json has (data set r1") && cause.contains("2.json has (data set r2"), "{cause}");

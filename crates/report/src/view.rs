@@ -28,7 +28,7 @@ pub struct Build {
     pub spec: Option<String>,
     from_key: Option<String>,
     /// Only `check` has it.
-    stands_up: Option<bool>,
+    pub stands_up: Option<bool>,
     pub python: Option<Python>,
     probes: Option<Probes>,
     tests: Option<Counts>,
@@ -76,7 +76,7 @@ pub struct Gate {
     cause: Option<String>,
     environment_fault: bool,
     environment: Option<String>,
-    model_name_or_path: Option<String>,
+    pub model_name_or_path: Option<String>,
     fail_to_pass: Clipped<String>,
     pass_to_pass: Clipped<String>,
     pass_to_fail: Clipped<String>,

@@ -6,7 +6,7 @@ use envbuild_model::record::{Cause, Status};
 use envbuild_model::{Error, Fault};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::output::brief;
 use crate::rows::{self, Row};
@@ -104,11 +104,11 @@ pub struct Failure<'a> {
     seconds: f64,
     #[serde(flatten)]
     #[schemars(skip)]
-    further: &'a Map<String, Value>,
+    further: Value,
 }
 
 impl<'a> Failure<'a> {
-    pub fn new(row: &'a Row, error: Error, took: Duration, further: &'a Map<String, Value>) -> Self {
+    pub fn new(row: &'a Row, error: Error, took: Duration, further: Value) -> Self {
         let (status, cause) = match error.fault {
             _ if envbuild_engine::is_overtime(&error) => (Status::Failed, Some(Cause::Limit)),
             Fault::Build => (Status::Failed, None),

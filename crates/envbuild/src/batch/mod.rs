@@ -19,10 +19,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use envbuild_checkout::redact;
 use envbuild_model::{Context, Result};
 use envbuild_store::parallel;
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 
 pub use self::line::Stamped;
 use self::line::{Answer, Failure, Line};
@@ -43,15 +44,15 @@ pub struct Batch<'a> {
     global: &'a Global,
     rows: &'a [Row],
     results: Results,
-    /// What the line of a row that ends in an error holds besides the error, such as `"resolved": false`.
-    pub on_error: Map<String, Value>,
+    /// The object whose fields the line of a row holds besides its error, such as `"resolved": false`.
+    pub on_error: &'a (dyn Fn(&Row) -> Value + Sync),
 }
 
 impl<'a> Batch<'a> {
     /// Takes `out` for this process, and keeps its finished rows. `command` spells out the command and each flag
     /// that bears on a row's answer, such as `batch --probe smoke`; an output of any other is refused.
     pub fn open(global: &'a Global, command: &str, rows: &'a [Row], out: &Path) -> Result<Self> {
-        Ok(Self { global, rows, results: Results::open(out, command, rows)?, on_error: Map::new() })
+        Ok(Self { global, rows, results: Results::open(out, &redact(command), rows)?, on_error: &|_| json!({}) })
     }
 
     /// Whether an earlier run wrote to the output.
@@ -76,7 +77,7 @@ impl<'a> Batch<'a> {
             let answer = row.problem.clone().map_or_else(|| patience.insist(|| work(row), &meter), Err);
             // What an interrupted row came to says nothing about it.
             interrupt::leave_if_interrupted();
-            let stopped = |error| Answer::Stopped(Failure::new(row, error, start.elapsed(), &on_error));
+            let stopped = |error| Answer::Stopped(Failure::new(row, error, start.elapsed(), on_error(row)));
             meter.finished(locked(&results).add(row, answer.map_or_else(stopped, Answer::Finished))?);
             Ok(())
         };

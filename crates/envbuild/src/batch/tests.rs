@@ -166,6 +166,14 @@ fn a_later_format_is_refused_whatever_else_it_holds() {
 }
 
 #[test]
+fn a_line_holds_no_credentials_of_its_command() {
+    let ((_folder, out), rows) = (output(), rows("r,a"));
+    let command = "gate --extra-wheel a @ https://me:secret@h/a.whl";
+    Batch::open(&global(), command, &rows, &out).unwrap().run(ready).unwrap();
+    assert_eq!(lines(&out).unwrap()[&rows[0].key]["batch"]["command"], "gate --extra-wheel a @ https://h/a.whl");
+}
+
+#[test]
 fn a_line_names_its_release() {
     let ((_folder, out), rows) = (output(), rows("r,a"));
     complete(&rows, &out).unwrap();

@@ -1,18 +1,15 @@
-//! `admit` and `isolation`: whether an environment is fit to hand to an agent.
+//! `admit`.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use envbuild_engine::{Engine, Settings, Workplace};
-use envbuild_export::{Admission, Gated, isolation};
+use envbuild_export::{Admission, Gated};
 use envbuild_gate::{Verdict, read_verdicts};
 use envbuild_model::Result;
 use serde_json::json;
 
-use super::inspect::Env;
 use super::verdict;
 use crate::flags::Global;
-use crate::progress::Stages;
 use crate::{files, output};
 
 #[derive(Args)]
@@ -36,26 +33,23 @@ pub struct Admit {
 
 impl Admit {
     pub fn run(self, global: &Global) -> Result<u8> {
+        global.online("admit")?;
+        let out = self.out.as_ref().unwrap_or(&self.file);
         let admission = match &self.official {
-            Some(namespace) => Admission::of(&gated(&self.file)?, namespace)?,
+            Some(namespace) => {
+                files::keep_apart(out, &self.file)?;
+                Admission::of(&gated(&self.file)?, namespace)?
+            }
             None => Admission::from_text(&files::read(&self.file, "check the path")?, &self.file.to_string_lossy())?
                 .verified()?,
         };
-        files::write_out(self.out.as_ref().unwrap_or(&self.file), format!("{:#}\n", json!(admission)))?;
+        files::write_out(out, format!("{:#}\n", json!(admission)))?;
         output::print(global, &admission, |Admission { images, refused, .. }| {
             let lines: String = refused.iter().map(|it| format!("{}: {}\n", it.instance_id, it.reason)).collect();
             format!("{lines}{} admitted, {} left out", images.len(), refused.len())
         })?;
         Ok(verdict(admission.refused.is_empty()))
     }
-}
-
-pub fn isolation(env: &Env, global: &Global) -> Result<u8> {
-    let record = env.record(&global.engine()?)?;
-    let engine = Engine::open(Settings { backend: global.backend.or(Some(record.backend)), ..global.settings()? })?;
-    let environment = engine.environment(&record, &Stages::new())?;
-    let probe = isolation::command(&record.commit, &environment.setup);
-    Ok(verdict(engine.run(&Workplace::new(environment, None)?, probe)?.success()))
 }
 
 /// A prediction that resolves is no gate: its tests were not seen to fail without it.

@@ -11,7 +11,6 @@ use envbuild_model::record::Record;
 use envbuild_model::{Context, Error, Result, key_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::mine::mine;
 use super::verdict;
@@ -92,9 +91,7 @@ impl Compare {
         let mut scores = Vec::new();
         for file in &self.records {
             let (doing, hint) = (|| format!("read {}", file.display()), "give the output of `envbuild batch`");
-            let text = files::read(file, hint)?;
-            for document in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
-                let document = document.given(doing, hint)?;
+            files::each_document(file, hint, |document| {
                 let instance_id = document["instance_id"].as_str().unwrap_or_default().to_owned();
                 scores.push(if document["pins"].is_object() {
                     Score::deserialize(document).given(doing, hint)?
@@ -111,7 +108,8 @@ impl Compare {
                     let row = Row { instance_id, spec: record.spec, audit };
                     Score::new(Pins { envbuild: record.envbuild, ..pins.clone() }, vec![row])
                 });
-            }
+                Ok(())
+            })?;
         }
         Score::merge(scores)
     }

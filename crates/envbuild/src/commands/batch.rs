@@ -61,7 +61,10 @@ pub struct Built {
 
 impl BuildMany {
     pub fn run(self, global: &Global) -> Result<u8> {
-        self.push.as_ref().map(|repository| ImageName::parse(&format!("{repository}:id"))).transpose()?;
+        if let Some(repository) = &self.push {
+            global.online("--push")?;
+            ImageName::parse(&format!("{repository}:id"))?;
+        }
         let (rows, engine) = (self.own_rows()?, global.engine()?);
         let push = self.push.as_ref().map(|repository| format!(" --push {repository}")).unwrap_or_default();
         let command = format!("batch {}{push}", deciding_flags(global, &self.building));

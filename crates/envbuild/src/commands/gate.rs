@@ -79,14 +79,19 @@ impl Gate {
         let reports = (!self.reports.is_empty()).then(|| Reports::read(&self.reports)).transpose()?;
 
         let engine = global.engine()?;
+        let prediction = |row: &Row| predictions.as_ref()?.get(&name(row));
+        let on_error = |row: &Row| {
+            let mut fields = json!({"resolved": false, "fail_to_pass": [], "pass_to_pass": [], "unstable": []});
+            prediction(row).into_iter().for_each(|prediction| fields["model_name_or_path"] = json!(prediction.model));
+            fields
+        };
         let mut batch = Batch::open(global, &self.spelled(global, predictions.as_ref()), &rows, &self.out)?;
-        batch.on_error.insert("resolved".into(), json!(false));
-        batch.on_error.extend(["fail_to_pass", "pass_to_pass", "unstable"].map(|list| (list.into(), json!([]))));
+        batch.on_error = &on_error;
         let frozen = (!self.building.no_ledger).then(|| ledger::beside(&self.out, batch.is_resumed(), engine.store()));
         let frozen = frozen.transpose()?;
         let mut summary = batch.run(|row| {
-            let prediction = predictions.as_ref().and_then(|predictions| predictions.get(&name(row)));
-            self.judge(&self.row_timeout.start(&engine), &self.building.for_row(row, frozen.as_ref()), row, prediction)
+            let request = self.building.for_row(row, frozen.as_ref());
+            self.judge(&self.row_timeout.start(&engine), &request, row, prediction(row))
         })?;
 
         let Some(reports) = reports else { return summary.close(global) };
@@ -120,7 +125,9 @@ impl Gate {
             None => Site::build(engine, request, &Quiet),
         };
         let line = match (site, prediction) {
-            (Err(error), _) if error.fault == Fault::Build => Verdict::without_environment(&name(row), error),
+            (Err(error), _) if error.fault == Fault::Build => {
+                Verdict::without_environment(&name(row), prediction, error)
+            }
             (Err(error), _) => return Err(error),
             (Ok(site), None) => site.gate(&self.task(row, &columns)?),
             (Ok(site), Some(prediction)) => site.grade(&self.task(row, &columns)?, prediction),
@@ -143,21 +150,25 @@ impl Gate {
 
     fn task(&self, row: &Row, columns: &Columns) -> Result<Task> {
         let text = |name| columns.text(name).unwrap_or_default().to_owned();
-        let pass_to_pass = [columns.list("PASS_TO_PASS")?, columns.list("PASS_TO_PASS_subset")?].concat();
         let mut extra_wheels = self.extra_wheel.clone();
         for wheel in columns.list("extra_wheels")? {
             extra_wheels.push(wheel.parse().given(|| "read `extra_wheels`", "list requirements, such as `appdirs<2`")?);
         }
-        let lists = Lists::new(columns.list("FAIL_TO_PASS")?, pass_to_pass);
         Ok(Task {
             instance_id: name(row),
             patch: text("patch"),
             test_patch: text("test_patch"),
-            lists,
+            lists: lists(columns)?,
             extra_wheels,
             whole_suite: self.whole_suite,
         })
     }
+}
+
+/// The tests that a row lists.
+pub fn lists(columns: &Columns) -> Result<Lists> {
+    let pass_to_pass = [columns.list("PASS_TO_PASS")?, columns.list("PASS_TO_PASS_subset")?].concat();
+    Ok(Lists::new(columns.list("FAIL_TO_PASS")?, pass_to_pass))
 }
 
 fn name(row: &Row) -> String {

@@ -1,7 +1,7 @@
 //! `show`, `logs`, `why` and `list`.
 
 use clap::Args;
-use envbuild_engine::Engine;
+use envbuild_engine::{Engine, Settings};
 use envbuild_model::Result;
 use envbuild_model::record::Record;
 use schemars::JsonSchema;
@@ -34,6 +34,13 @@ pub struct Log {
 impl Env {
     pub fn record(&self, engine: &Engine) -> Result<Record> {
         engine.records().find(&self.env)
+    }
+
+    /// An environment runs on the executor that proved it, unless the user names the other.
+    pub fn with_its_engine(&self, global: &Global) -> Result<(Record, Engine)> {
+        let record = self.record(&global.engine()?)?;
+        let backend = global.backend.or(Some(record.backend));
+        Ok((record, Engine::open(Settings { backend, ..global.settings()? })?))
     }
 }
 

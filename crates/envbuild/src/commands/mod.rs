@@ -12,6 +12,7 @@ mod export;
 mod gate;
 mod gc;
 mod inspect;
+mod isolation;
 mod merge;
 mod mine;
 mod plan;
@@ -112,7 +113,7 @@ impl Command {
             Self::Gc(command) => command.run(global),
             Self::Export(command) => command.run(global),
             Self::Admit(command) => command.run(global),
-            Self::Isolation(env) => admit::isolation(&env, global),
+            Self::Isolation(env) => isolation::run(&env, global),
             Self::Report(command) => command.run(global),
             Self::Schema(command) => command.run(global),
             Self::Gate(command) => command.run(global),

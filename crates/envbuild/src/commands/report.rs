@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use envbuild_model::{Context, Error, Result};
+use envbuild_model::{Error, Result};
 use envbuild_report::{HINT, Report};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Deserializer, Value};
+use serde_json::Value;
 
 use crate::flags::Global;
 use crate::{files, output};
@@ -36,12 +36,10 @@ pub struct Written {
 
 impl WriteReport {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let (out, existing) = (self.out.display().to_string(), self.out.canonicalize().ok());
+        let out = self.out.display().to_string();
         let mut report = Report::default();
         for path in &self.results {
-            if existing.is_some() && path.canonicalize().ok() == existing {
-                return Err(Error::input(format!("{out} is one of the results"), "give `--out` another file"));
-            }
+            files::keep_apart(&self.out, path)?;
             read(path, &mut report)?;
         }
         let (page, rows) = report.finish()?;
@@ -53,16 +51,9 @@ impl WriteReport {
 /// Takes in JSON Lines, a JSON document, or a JSON array of documents.
 fn read(path: &Path, report: &mut Report) -> Result<()> {
     let name = path.to_string_lossy();
-    let doing = || format!("read {name}");
-    let text = files::read(path, HINT)?;
-    if text.trim().is_empty() {
-        return Err(Error::input(format!("{name} is empty"), HINT));
-    }
-    for document in Deserializer::from_str(&text).into_iter() {
-        match document.given(doing, HINT)? {
-            Value::Array(results) => results.iter().try_for_each(|result| report.add(&name, result))?,
-            result => report.add(&name, &result)?,
-        }
-    }
-    Ok(())
+    let documents = files::each_document(path, HINT, |document| match document {
+        Value::Array(results) => results.iter().try_for_each(|result| report.add(&name, result)),
+        result => report.add(&name, &result),
+    })?;
+    if documents == 0 { Err(Error::input(format!("{name} is empty"), HINT)) } else { Ok(()) }
 }

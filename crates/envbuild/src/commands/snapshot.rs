@@ -35,6 +35,7 @@ pub struct Drift {
 
 impl TakeSnapshot {
     pub fn run(self, global: &Global) -> Result<u8> {
+        global.online("snapshot")?;
         let Some(out) = &self.out else {
             let snapshot = Snapshot::read(&self.file)?;
             let moved = snapshot.moved()?;

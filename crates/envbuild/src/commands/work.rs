@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use envbuild_engine::{Engine, Settings, Tested, Workplace};
+use envbuild_engine::{Engine, Tested, Workplace};
 use envbuild_export::{Allowed, Gateway};
 use envbuild_model::Result;
 use envbuild_model::record::Depth;
@@ -28,7 +28,7 @@ pub struct Session {
     #[command(flatten)]
     place: Place,
     /// Reach this host's ports 80 and 443, or HOST:PORT, through a gateway that logs each connection
-    #[arg(long, value_name = "HOST", conflicts_with = "offline")]
+    #[arg(long, value_name = "HOST")]
     allow: Vec<Allowed>,
 }
 
@@ -56,10 +56,8 @@ pub struct Test {
 }
 
 impl Place {
-    /// An environment runs on the executor that proved it, unless the user names the other.
     fn open(&self, global: &Global) -> Result<(Engine, Workplace)> {
-        let record = self.env.record(&global.engine()?)?;
-        let engine = Engine::open(Settings { backend: global.backend.or(Some(record.backend)), ..global.settings()? })?;
+        let (record, engine) = self.env.with_its_engine(global)?;
         let environment = engine.environment(&record, &Stages::new())?;
         Ok((engine, Workplace::new(environment, self.tree.as_deref())?))
     }
@@ -67,6 +65,9 @@ impl Place {
 
 impl Session {
     fn pass_through(&self, global: &Global, mut argv: Vec<String>) -> Result<u8> {
+        if !self.allow.is_empty() {
+            global.online("--allow")?;
+        }
         let (engine, mut place) = self.place.open(global)?;
         let open =
             || Gateway::open(engine.store(), self.allow.clone(), |line| output::say(&format!("gateway: {line}")));

@@ -1,26 +1,26 @@
 //! `export`.
 
+mod dataset;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use envbuild_engine::Engine;
 use envbuild_export::text::{self, Checkout};
-use envbuild_export::{Image, ImageName, Options, Published, Task};
-use envbuild_gate::{Lists, read_verdicts};
+use envbuild_export::{Image, ImageName, Options, Published};
 use envbuild_model::lock::{Artifact, Lock};
 use envbuild_model::record::{Record, Status};
 use envbuild_model::{Context, Error, Result};
 use envbuild_store::parallel;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::inspect::Env;
-use crate::files::{self, write_out};
+use crate::files::write_out;
 use crate::flags::Global;
+use crate::output;
 use crate::progress::Stages;
-use crate::{output, rows};
 
 const WRITABLE: &str = "give `--out` a place that you can write";
 
@@ -49,7 +49,7 @@ pub struct Export {
     #[arg(long, value_name = "ID")]
     instance: Option<String>,
     /// Send the image to the registry that its name gives
-    #[arg(long, requires = "name", conflicts_with_all = ["out", "offline"])]
+    #[arg(long, requires = "name", conflicts_with = "out")]
     push: bool,
     /// Add this folder as the image's last layer, at /opt/tools and on PATH
     #[arg(long, value_name = "DIR")]
@@ -102,6 +102,9 @@ impl Export {
         if self.format != Format::Image && (self.push || self.tools.is_some()) {
             return Err(Error::input("`--push` and `--tools` are for images", "pass `--format image`"));
         }
+        if self.push {
+            global.online("--push")?;
+        }
         let engine = global.engine()?;
         let record = self.env.record(&engine)?;
         let lock = engine.records().lock(&record)?;
@@ -121,7 +124,11 @@ impl Export {
             Format::Pylock => pylock(&engine, &lock, out()?),
             Format::Conda => write_out(out()?, text::conda(&lock)),
             Format::Devcontainer => devcontainer(&lock, out()?),
-            Format::Swebench => add_row(out()?, self.row(&record)?),
+            Format::Swebench => {
+                let (rows, instance_id) = (self.rows.clone().unwrap_or_default(), self.known_instance(&record)?);
+                let task = dataset::task(&rows, instance_id, self.gate.as_deref())?;
+                dataset::add(engine.store(), out()?, task.row(&record, &self.name(&record)?)?)
+            }
         }?;
         Exported::File { id: record.id, out: out()?.display().to_string() }.print(global)
     }
@@ -153,42 +160,6 @@ impl Export {
             None => image.load(&name),
         }
     }
-
-    fn row(&self, record: &Record) -> Result<Value> {
-        let (instance_id, path) = (self.known_instance(record)?, self.rows.clone().unwrap_or_default());
-        let rows = rows::read(&path, &["patch", "test_patch", "problem_statement", "FAIL_TO_PASS", "PASS_TO_PASS"])?;
-        let row = rows.into_iter().rfind(|row| row.instance_id.as_deref() == Some(instance_id)).ok_or_else(|| {
-            Error::input(format!("{} has no row for {instance_id}", path.display()), "name one with `--instance ID`")
-        })?;
-        row.problem.clone().map_or(Ok(()), Err)?;
-        let columns = row.columns()?;
-        let text = |name| columns.text(name).unwrap_or_default().to_owned();
-        let mut lists = (columns.list("FAIL_TO_PASS")?, columns.list("PASS_TO_PASS")?);
-        if let Some(results) = self.gate.as_ref().filter(|_| lists.0.is_empty()) {
-            let passed = read_verdicts(results)?.remove(instance_id).filter(|line| line.resolved);
-            let derived = passed.and_then(|line| line.derived_fail_to_pass.zip(line.derived_pass_to_pass));
-            lists = derived.ok_or_else(|| {
-                Error::input(
-                    format!("{instance_id} has no derived lists that passed in {}", results.display()),
-                    "gate it again",
-                )
-            })?;
-        }
-        let Lists { fail_to_pass, pass_to_pass, .. } = Lists::new(lists.0, lists.1);
-        let task = Task {
-            instance_id: instance_id.to_owned(),
-            // A URL may hold credentials, and the record has it without them.
-            repo: if row.repo.contains("://") { record.repo.clone() } else { row.repo },
-            base_commit: row.base_commit,
-            version: row.version.unwrap_or_default(),
-            patch: text("patch"),
-            test_patch: text("test_patch"),
-            problem_statement: text("problem_statement"),
-            fail_to_pass,
-            pass_to_pass,
-        };
-        task.row(record, &self.name(record)?)
-    }
 }
 
 fn summary(Published { name, digest, previous, layers, layers_sent, bytes, .. }: &Published) -> String {
@@ -216,15 +187,4 @@ fn devcontainer(lock: &Lock, out: &Path) -> Result<()> {
     json.parent().map_or(Ok(()), fs::create_dir_all).given(|| format!("make {}", out.display()), WRITABLE)?;
     write_out(&json.with_file_name("Dockerfile"), text::dockerfile(lock, Checkout::Mounted)?)?;
     write_out(&json, text::DEVCONTAINER)
-}
-
-/// The file keeps the rows of other instances, so that a loop of exports makes a data set.
-fn add_row(out: &Path, row: Value) -> Result<()> {
-    let text = if out.exists() { files::read(out, "check the path")? } else { String::new() };
-    let lines = text.lines().filter(|line| !line.trim().is_empty()).map(serde_json::from_str::<Value>);
-    let rows = lines.collect::<Result<Vec<_>, _>>();
-    let mut rows =
-        rows.given(|| format!("add to {}", out.display()), "give `--out` a new file or one of JSON Lines")?;
-    rows.retain(|other| other["instance_id"] != row["instance_id"]);
-    write_out(out, rows.iter().chain([&row]).map(|row| format!("{row}\n")).collect::<String>())
 }
