@@ -2,13 +2,14 @@
 //!
 //! A few data files can be done without, as long as the record says so. Code cannot.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use envbuild_model::{Context, Error, Result};
 use git2::Repository;
 
 use crate::Repo;
-use crate::changes::Change;
+use crate::changes::{Change, Entry};
 use crate::repo::INCOMPLETE;
 
 const CODE: [&str; 15] =
@@ -18,18 +19,23 @@ const RARITY: usize = 5;
 const MOST_NAMED: usize = 10;
 
 impl Repo {
-    /// Those among all the files of a tree that the clone lacks, unless the checkout cannot do without them.
-    pub(crate) fn absent<'a>(&self, git: &Repository, all: &'a [Change]) -> Result<Vec<&'a Path>> {
+    /// The files that `changes` bring and the clone lacks.
+    pub(crate) fn absent<'a>(&self, git: &Repository, changes: &'a [Change]) -> Result<BTreeSet<&'a Path>> {
+        if self.partial().is_none() {
+            return Ok(BTreeSet::new());
+        }
         let objects = git.odb().doing(|| format!("read {}", self.label))?;
-        let files =
-            all.iter().filter_map(|change| Some((change.path.as_path(), change.new.filter(|new| !new.is_folder())?)));
-        let absent: Vec<&Path> =
-            files.clone().filter(|(_, entry)| !objects.exists(entry.id)).map(|(path, _)| path).collect();
+        Ok(files(changes).filter(|(_, entry)| !objects.exists(entry.id)).map(|(path, _)| path).collect())
+    }
+
+    /// The record's note on the files that are `absent` from `all`, unless the checkout cannot do without them.
+    pub(crate) fn excuse(&self, absent: &BTreeSet<&Path>, all: &[Change]) -> Result<String> {
+        let absent: Vec<&Path> = absent.iter().copied().collect();
         let is_code = |path: &&Path| path.extension().is_some_and(|end| CODE.iter().any(|code| end == *code));
-        if absent.iter().any(is_code) || absent.len() * RARITY > files.count() {
+        if absent.iter().any(is_code) || absent.len() * RARITY > files(all).count() {
             return Err(self.lacking(&absent));
         }
-        Ok(absent)
+        Ok(format!("the clone lacks the content of these files, so the checkout does too: {}", named(&absent)))
     }
 
     pub(crate) fn lacking(&self, paths: &[&Path]) -> Error {
@@ -37,8 +43,8 @@ impl Repo {
     }
 }
 
-pub(crate) fn note(paths: &[&Path]) -> String {
-    format!("the clone lacks the content of these files, so the checkout does too: {}", named(paths))
+fn files(changes: &[Change]) -> impl Iterator<Item = (&Path, Entry)> {
+    changes.iter().filter_map(|change| Some((change.path.as_path(), change.new.filter(|new| !new.is_folder())?)))
 }
 
 fn named(paths: &[&Path]) -> String {

@@ -15,6 +15,7 @@ use envbuild_store::{Store, stamp};
 use git2::ErrorCode;
 
 use crate::changes::{Entry, Kind};
+use crate::endings::Endings;
 use crate::{Repo, parallel};
 
 const POOL: &str = "blobs";
@@ -23,13 +24,14 @@ const FEWEST_FOR_A_THREAD: usize = 64;
 
 impl Repo {
     /// Puts files and links under `root`, whose folders exist.
-    pub(crate) fn write_blobs(&self, store: &Store, root: &Path, blobs: &[(&Path, Entry)]) -> Result<()> {
+    pub(crate) fn write_blobs(&self, store: &Store, root: &Path, blobs: &[(&Path, Entry, Endings)]) -> Result<()> {
         let (pool, written) = (store.area(POOL)?, AtomicU64::new(0));
         let shares: Vec<_> = blobs.chunks(blobs.len().div_ceil(parallel::cores()).max(FEWEST_FOR_A_THREAD)).collect();
         let missing = parallel::map(&shares, |share| {
             let (git, mut missing) = (self.git()?, Vec::new());
-            for &(path, entry) in *share {
-                let key = sha256([entry.id.as_bytes(), &[entry.kind as u8], path.as_os_str().as_bytes()].concat());
+            for &(path, entry, endings) in *share {
+                let form = [entry.kind as u8, endings as u8];
+                let key = sha256([entry.id.as_bytes(), &form, path.as_os_str().as_bytes()].concat());
                 let (pooled, target) = (pool.join(&key[..32]), root.join(path));
                 if entry.kind != Kind::Link && fs::hard_link(&pooled, &target).is_ok() {
                     continue;
@@ -42,7 +44,7 @@ impl Repo {
                         return Err(Error::input(cause, "take another commit"));
                     }
                     Ok(blob) => {
-                        write(&target, entry, blob.content(), &pooled)
+                        write(&target, entry, &endings.convert(blob.content()), &pooled)
                             .doing(|| format!("write {}", target.display()))?;
                     }
                 }

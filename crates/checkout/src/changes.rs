@@ -6,9 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use envbuild_model::{Error, Result};
-use git2::{Oid, Repository};
+use git2::{IndexEntry, IndexTime, Oid, Repository};
 
 use crate::Repo;
+use crate::endings::{ATTRIBUTES, Attributes, Endings};
 
 const MOST_ENTRIES: usize = 500_000;
 const DEEPEST: usize = 100;
@@ -36,6 +37,29 @@ impl Entry {
         matches!(self.kind, Kind::Folder | Kind::Submodule)
     }
 
+    /// As git's index has it, with no size and no time.
+    pub fn in_index(self, path: &Path) -> IndexEntry {
+        let never = IndexTime::new(0, 0);
+        IndexEntry {
+            ctime: never,
+            mtime: never,
+            dev: 0,
+            ino: 0,
+            mode: self.kind as u32,
+            uid: 0,
+            gid: 0,
+            file_size: 0,
+            id: self.id,
+            flags: 0,
+            flags_extended: 0,
+            path: path.as_os_str().as_bytes().to_vec(),
+        }
+    }
+
+    fn is_file(self) -> bool {
+        matches!(self.kind, Kind::File | Kind::Executable)
+    }
+
     fn tree(self) -> Option<Oid> {
         (self.kind == Kind::Folder).then_some(self.id)
     }
@@ -46,12 +70,17 @@ pub struct Change {
     pub path: PathBuf,
     pub old: Option<Entry>,
     pub new: Option<Entry>,
+    pub endings: Endings,
 }
 
 impl Repo {
     pub(crate) fn changes(&self, git: &Repository, old: Option<Oid>, new: Oid) -> Result<Vec<Change>> {
-        let mut walk = Walk { repo: self, git, changes: Vec::new() };
+        let mut walk = Walk { repo: self, git, changes: Vec::new(), attributes: Vec::new() };
         walk.folder(Path::new(""), old, Some(new))?;
+        if let Some(attributes) = Attributes::read(git, &walk.attributes)? {
+            let files = walk.changes.iter_mut().filter(|change| change.new.is_some_and(Entry::is_file));
+            files.for_each(|change| change.endings = attributes.endings(&change.path));
+        }
         Ok(walk.changes)
     }
 }
@@ -60,6 +89,8 @@ struct Walk<'a> {
     repo: &'a Repo,
     git: &'a Repository,
     changes: Vec<Change>,
+    /// The attribute files of the folders that hold a change.
+    attributes: Vec<(PathBuf, Entry)>,
 }
 
 impl Walk<'_> {
@@ -67,17 +98,21 @@ impl Walk<'_> {
         let mut before = self.entries(old)?;
         for (name, entry) in self.entries(new)? {
             let (path, old) = (folder.join(OsStr::from_bytes(&name)), before.remove(&name));
+            if name == ATTRIBUTES.as_bytes() && entry.is_file() {
+                self.attributes.push((path.clone(), entry));
+            }
             if old == Some(entry) {
                 continue;
             }
             self.check(&name, &path)?;
-            self.changes.push(Change { path: path.clone(), old, new: Some(entry) });
+            self.changes.push(Change { path: path.clone(), old, new: Some(entry), endings: Endings::default() });
             if entry.is_folder() {
                 self.folder(&path, old.and_then(Entry::tree), entry.tree())?;
             }
         }
         for (name, old) in before {
-            self.changes.push(Change { path: folder.join(OsStr::from_bytes(&name)), old: Some(old), new: None });
+            let path = folder.join(OsStr::from_bytes(&name));
+            self.changes.push(Change { path, old: Some(old), new: None, endings: Endings::default() });
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ mod checkout;
 mod clone;
 mod dependency;
 mod dot_git;
+mod endings;
 mod git;
 mod history;
 mod packs;

@@ -1,5 +1,6 @@
 //! A commit's files and git's index of them: a full layer, or a thin one over the full layer of another commit.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -10,71 +11,74 @@ use envbuild_store::{Layer, Store};
 use git2::{Index, IndexEntry, IndexEntryExtendedFlag, IndexTime, Oid, Repository};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 
+use crate::Repo;
 use crate::changes::{Change, Entry, Kind};
-use crate::{Repo, absent};
+use crate::endings::ATTRIBUTES;
 
 const FULL: &str = "tree";
 const LACKING: &str = "tree-lacking";
 const THIN: &str = "tree-changes";
+/// Rises whenever a tree is laid out in another way.
+const LAYOUT: u8 = 1;
 /// How many of a repository's full trees are remembered as bases.
 const BASES: usize = 32;
 /// A thin layer may change this many paths, or a quarter of its base's.
 const ALWAYS_THIN: usize = 32;
 
 impl Repo {
-    /// The layers of a tree, top first, and a note on the files that they lack. `time` is its commit's.
+    /// The layers of a tree, top first, and a note on the files that they lack. `time` picks the nearest base.
     pub(crate) fn tree_layers(&self, store: &Store, tree: Oid, time: i64) -> Result<(Vec<Layer>, Option<String>)> {
         if let Some(layers) = existing(store, tree) {
             return Ok((layers, None));
         }
-        if self.partial().is_some() {
-            let git = self.git()?;
-            let all = self.changes(&git, None, tree)?;
-            let absent = self.absent(&git, &all)?;
-            if !absent.is_empty() {
-                let key = (tree.to_string(), absent::note(&absent), absent.len());
-                let layer = store.layer(LACKING, &key, |root| self.write(store, root, &all, None, &absent))?;
-                return Ok((vec![layer], Some(key.1)));
-            }
-        }
-        Ok((self.whole_tree(store, tree, time)?, None))
-    }
-
-    /// `time` picks the nearest base.
-    fn whole_tree(&self, store: &Store, tree: Oid, time: i64) -> Result<Vec<Layer>> {
         // One at a time, so that the commits of a batch find the first one's tree.
         let repository = key_of(&self.common_dir.as_os_str().as_bytes());
         let _choosing = store.hold(&format!("trees-{repository}"))?;
         if let Some(layers) = existing(store, tree) {
-            return Ok(layers);
+            return Ok((layers, None));
         }
         let git = self.git()?;
         let mut bases: Vec<(String, i64)> = store.recall("tree-bases", &repository).unwrap_or_default();
         bases.sort_by_key(|(_, then)| then.abs_diff(time));
-        let nearest = bases.iter().find_map(|(base, _)| Some((base.parse().ok()?, store.find_layer(FULL, base)?)));
+        let nearest =
+            bases.iter().find_map(|(base, _)| Some((base.parse().ok()?, store.find_layer(FULL, &key(base))?)));
         if let Some((base_tree, base)) = nearest.filter(|(base, _)| git.find_tree(*base).is_ok())
             && let Some(thin) = self.thin_layer(store, &git, base_tree, &base, tree)?
         {
             let layers = vec![thin, base];
-            store.remember(THIN, &tree.to_string(), &layers)?;
-            return Ok(layers);
+            store.remember(THIN, &key(tree), &layers)?;
+            return Ok((layers, None));
         }
-        let fill = |root: &Path| self.write(store, root, &self.changes(&git, None, tree)?, None, &[]);
-        let full = store.layer(FULL, &tree.to_string(), fill)?;
+        let all = self.changes(&git, None, tree)?;
+        let absent = self.absent(&git, &all)?;
+        let fill = |root: &Path| self.write(store, root, &all, None, &absent);
+        if !absent.is_empty() {
+            let note = self.excuse(&absent, &all)?;
+            return Ok((vec![store.layer(LACKING, &(key(tree), &note, absent.len()), fill)?], Some(note)));
+        }
+        let full = store.layer(FULL, &key(tree), fill)?;
         bases.truncate(BASES - 1);
         bases.push((tree.to_string(), time));
         store.remember("tree-bases", &repository, &bases)?;
-        Ok(vec![full])
+        Ok((vec![full], None))
     }
 
     fn thin_layer(&self, store: &Store, git: &Repository, from: Oid, base: &Layer, to: Oid) -> Result<Option<Layer>> {
         let changes = self.changes(git, Some(from), to)?;
         let is_large = changes.len() > ALWAYS_THIN && changes.len() > index_of(base.path())?.len() / 4;
         let removes = changes.iter().any(|change| change.new.is_none());
-        if is_large || (removes && whiteout(&store.scratch()?.path().join("trial")).is_err()) {
+        let absent = self.absent(git, &changes)?;
+        // New attributes may convert files that did not change.
+        let converts = changes.iter().any(|change| change.path.ends_with(ATTRIBUTES));
+        if is_large
+            || converts
+            || !absent.is_empty()
+            || (removes && whiteout(&store.scratch()?.path().join("trial")).is_err())
+        {
             return Ok(None);
         }
-        store.layer(THIN, &(to.to_string(), base), |root| self.write(store, root, &changes, Some(base), &[])).map(Some)
+        let fill = |root: &Path| self.write(store, root, &changes, Some(base), &absent);
+        store.layer(THIN, &(to.to_string(), base), fill).map(Some)
     }
 
     fn write(
@@ -83,16 +87,16 @@ impl Repo {
         root: &Path,
         changes: &[Change],
         base: Option<&Layer>,
-        absent: &[&Path],
+        absent: &BTreeSet<&Path>,
     ) -> Result<()> {
         let mut blobs = Vec::new();
-        for Change { path, new, .. } in changes {
+        for Change { path, new, endings, .. } in changes {
             let doing = || format!("make {}", root.join(path).display());
             match new {
                 None => whiteout(&root.join(path)).doing(doing)?,
                 Some(entry) if entry.is_folder() => fs::create_dir(root.join(path)).doing(doing)?,
-                Some(_) if absent.contains(&path.as_path()) => {}
-                Some(entry) => blobs.push((path.as_path(), *entry)),
+                Some(_) if absent.contains(path.as_path()) => {}
+                Some(entry) => blobs.push((path.as_path(), *entry, *endings)),
             }
         }
         self.write_blobs(store, root, &blobs)?;
@@ -100,10 +104,14 @@ impl Repo {
     }
 }
 
+fn key(tree: impl ToString) -> (String, u8) {
+    (tree.to_string(), LAYOUT)
+}
+
 /// The layers of a tree that has been laid out.
 pub fn existing(store: &Store, tree: Oid) -> Option<Vec<Layer>> {
-    let thin = || store.recall::<Vec<String>>(THIN, &tree.to_string())?.iter().map(|n| store.layer_named(n)).collect();
-    store.find_layer(FULL, &tree.to_string()).map(|full| vec![full]).or_else(thin)
+    let thin = || store.recall::<Vec<String>>(THIN, &key(tree))?.iter().map(|n| store.layer_named(n)).collect();
+    store.find_layer(FULL, &key(tree)).map(|full| vec![full]).or_else(thin)
 }
 
 pub fn index_of(root: &Path) -> Result<Index> {
@@ -123,7 +131,7 @@ fn write_index(root: &Path, changes: &[Change], base: Option<&Layer>) -> Result<
         fs::copy(base.path().join(".git/index"), root.join(".git/index")).doing(doing)?;
     }
     let mut index = index_of(root)?;
-    for Change { path, old, new } in changes {
+    for Change { path, old, new, .. } in changes {
         let [was_folder, is_folder] = [old, new].map(|entry| entry.is_some_and(|entry| entry.kind == Kind::Folder));
         if was_folder && !is_folder {
             index.remove_dir(path, 0).doing(doing)?;
@@ -145,16 +153,9 @@ fn index_entry(root: &Path, path: &Path, entry: Entry) -> IndexEntry {
     IndexEntry {
         ctime: time,
         mtime: time,
-        dev: 0,
-        ino: 0,
-        mode: entry.kind as u32,
-        uid: 0,
-        gid: 0,
         file_size: found.as_ref().filter(|found| !found.is_dir()).map_or(0, |file| file.len() as u32),
-        id: entry.id,
-        flags: 0,
         // A file that the clone lacks must not show as deleted.
         flags_extended: if found.is_some() { 0 } else { IndexEntryExtendedFlag::SKIP_WORKTREE.bits() },
-        path: path.as_os_str().as_bytes().to_vec(),
+        ..entry.in_index(path)
     }
 }

@@ -74,3 +74,30 @@ fn a_tree_with_an_unsafe_name_is_refused() {
         assert!(error.fault == Fault::Input && error.cause.contains("unsafe path"), "{error}");
     }
 }
+
+#[test]
+fn line_endings_are_those_that_git_checks_out() {
+    let world = World::new();
+    let source = world.init("o/n");
+    let rules = "*.bat eol=crlf\n*.auto text=auto eol=crlf\nraw.bat binary\n";
+    let files = [
+        ("a.bat", "1\n2\r\n"),
+        ("raw.bat", "1\n"),
+        ("b.auto", "1\n"),
+        ("mixed.auto", "1\r\n2\n"),
+        ("nul.auto", "\0\n"),
+        ("deep/c.bat", "1\n"),
+        ("lf/d.bat", "1\n"),
+        ("lf/.gitattributes", "* eol=lf\n"),
+    ];
+    let steps = [&files[..], &[(".gitattributes", rules)], &[("deep/e.auto", "2\n")]];
+    for (step, commit) in steps.map(|files| source.commit(files)).into_iter().enumerate() {
+        let testbed = world.testbed(&world.checkout("o/n", commit).unwrap());
+        assert_eq!(testbed.read("deep/c.bat"), if step == 0 { "1\n" } else { "1\r\n" });
+        let by_git = world.dir.path().join(format!("by-git-{step}"));
+        testbed.run(&format!("checkout-index --all --prefix={}/", by_git.display()));
+        for name in testbed.run("ls-files").lines() {
+            assert_eq!(testbed.read(name), fs::read_to_string(by_git.join(name)).unwrap(), "{name} at step {step}");
+        }
+    }
+}
