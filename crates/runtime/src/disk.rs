@@ -16,7 +16,7 @@ const TIGHT: u64 = 2 << 30;
 const COMPLAINTS: [&str; 3] = ["No space left on device", "Disk quota exceeded", "enough free space"];
 
 /// The bytes that a job could still write in `folder`.
-pub(crate) fn room(folder: &Path) -> u64 {
+pub fn room(folder: &Path) -> u64 {
     rustix::fs::statvfs(folder).map_or(u64::MAX, |disk| match disk.f_files > 0 && disk.f_favail == 0 {
         true => 0,
         false => disk.f_bavail.saturating_mul(disk.f_frsize),

@@ -16,6 +16,7 @@ mod system;
 mod terminal;
 mod watch;
 
+pub use disk::room;
 pub use docker::digest_among;
 pub use doctor::{Check, diagnose};
 pub use envbuild_model::record::Backend;

@@ -1,9 +1,10 @@
 //! Keeping the store within a size while a batch fills it.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use envbuild_engine::collect_garbage;
+use envbuild_runtime::room;
 use envbuild_store::Store;
 use indicatif::HumanBytes;
 
@@ -11,36 +12,56 @@ use crate::output::say;
 
 /// Measuring a store means walking it, so the pause after each walk is this many times as long.
 const REST: u32 = 9;
+/// Between rows, one part in this many of the budget is left free for the next ones.
+const SLACK: u64 = 5;
 
 pub struct Budget<'a> {
     store: &'a Store,
     bytes: u64,
-    due: Mutex<Instant>,
+    last: Mutex<Option<Walk>>,
+}
+
+/// What an eviction left, and when the next one is due in any case.
+struct Walk {
+    size: u64,
+    room: u64,
+    due: Instant,
+}
+
+impl Walk {
+    /// What the disk has lost since is taken to be in the store. Where eviction could not get below the budget,
+    /// the store must have grown by the slack before it is worth another try.
+    fn is_outgrown(&self, budget: u64, room: u64) -> bool {
+        let growth = self.room.saturating_sub(room);
+        self.size + growth > budget && growth > budget / SLACK
+    }
 }
 
 impl<'a> Budget<'a> {
     pub fn new(store: &'a Store, bytes: u64) -> Self {
-        Self { store, bytes, due: Mutex::new(Instant::now()) }
+        Self { store, bytes, last: Mutex::default() }
     }
 
-    /// Evicts if it is time to, and no other row is at it.
+    /// Evicts if the store may have outgrown its budget. No row starts meanwhile, since rows fill a disk faster than
+    /// eviction empties it.
     pub fn tend(&self) {
-        let start = Instant::now();
-        if let Some(mut due) = self.due.try_lock().ok().filter(|due| **due <= start) {
-            self.evict();
-            *due = Instant::now() + start.elapsed() * REST;
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let (start, free) = (Instant::now(), || room(self.store.root()));
+        if last.as_ref().is_none_or(|last| last.due <= start || last.is_outgrown(self.bytes, free())) {
+            let size = self.evict(self.bytes - self.bytes / SLACK).unwrap_or_default();
+            *last = Some(Walk { size, room: free(), due: Instant::now() + start.elapsed() * REST });
         }
     }
 
     pub fn close(self) {
-        if let Some(left) = self.evict().filter(|left| *left > self.bytes) {
+        if let Some(left) = self.evict(self.bytes).filter(|left| *left > self.bytes) {
             say(&format!("the store is over its budget: {} is in use or never evicted", HumanBytes(left)));
         }
     }
 
     /// The size that is left. Trouble here is no row's fault, and stops none.
-    fn evict(&self) -> Option<u64> {
-        let collected = collect_garbage(self.store, Some(self.bytes), false);
+    fn evict(&self, bytes: u64) -> Option<u64> {
+        let collected = collect_garbage(self.store, Some(bytes), false);
         collected.inspect_err(|error| say(&format!("warning: {error}"))).ok().map(|collected| collected.after)
     }
 }
@@ -65,7 +86,17 @@ pub fn size(text: &str) -> Result<u64, String> {
 
 #[cfg(test)]
 mod tests {
-    use super::size;
+    use super::*;
+
+    #[test]
+    fn growth_past_the_budget_does_not_wait_for_the_pause() {
+        let outgrown = |size, room| Walk { size, room: 1000, due: Instant::now() }.is_outgrown(100, room);
+        assert_eq!(
+            [outgrown(80, 985), outgrown(80, 975), outgrown(10, 950), outgrown(80, 2000)],
+            [false, true, false, false]
+        );
+        assert_eq!([outgrown(150, 990), outgrown(150, 970)], [false, true]);
+    }
 
     #[test]
     fn sizes_have_units() {
