@@ -40,3 +40,24 @@ fn a_lock_with_an_overridden_requirement_replays_as_ready() {
     assert!(first["status"] == "ready" && first["repairs"][0]["edit"].get("override").is_some(), "{first:#}");
     assert_eq!(envbuild.ready(&project, &["--lock", &lock])["id"], first["id"]);
 }
+
+#[test]
+fn what_one_commits_build_asked_for_is_not_in_anothers_lock() {
+    let (envbuild, project) = (Envbuild::sandbox(), Project::greeter());
+    let files = r#"
+        //- setup.py
+        import setuptools
+        tools = open("tools.txt").read().split()
+        setuptools.setup(name="greeter", py_modules=["greeter"], install_requires=["six"], setup_requires=tools)
+        //- tools.txt
+        idna
+    "#;
+    let lock = format!("{}/.git/envbuild.lock", project.path());
+    let locks_idna = |files| {
+        project.commit("2019-06-15", files);
+        envbuild.run(&["lock", project.path(), "--out", &lock]).ok();
+        std::fs::read_to_string(&lock).unwrap().contains("idna")
+    };
+    assert!(locks_idna(files));
+    assert!(!locks_idna("//- tools.txt\nsix"));
+}

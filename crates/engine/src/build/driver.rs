@@ -103,8 +103,9 @@ impl Task<'_> {
 
         let what = format!("building {}", order.subject);
         let exit = self.journal.stage("build", &what, || self.engine.executor()?.run(&job)?.unless_killed())?;
-        if let Some(needs) = report::<Vec<String>>(&dir_out.join("needs.json")) {
-            return Err(Unbuilt::Needs(needs));
+        let reads = report(&dir_out.join("reads.json"));
+        if let Some(needs) = report(&dir_out.join("needs.json")) {
+            return Err(Unbuilt::Needs(needs, reads));
         }
         let mut log = decode(&fs::read(&log).unwrap_or_default());
         log.extend(exit.limit.iter().map(|limit| format!("\nerror: the build reached {limit}")));
@@ -115,7 +116,7 @@ impl Task<'_> {
         self.journal.log(&what, &tail(&log, LOGGED_LINES));
         warm.map(|warm| warm.close()).transpose()?;
         let is_pure = wheel.to_string_lossy().ends_with("-none-any.whl") && !log.contains("build_ext");
-        Ok(Delivery { wheel, is_pure, reads: report(&dir_out.join("reads.json")), _scratch: scratch })
+        Ok(Delivery { wheel, is_pure, reads, _scratch: scratch })
     }
 }
 

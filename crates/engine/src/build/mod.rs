@@ -42,8 +42,8 @@ pub(crate) enum Asking<'a> {
 
 /// Why a build gave no wheel.
 pub(crate) enum Unbuilt {
-    /// It asks for these tools too.
-    Needs(Vec<String>),
+    /// It asks for these tools too, and had by then opened these files of the checkout, if that is known.
+    Needs(Vec<String>, Option<Vec<String>>),
     Halt(crate::Halt),
 }
 
@@ -65,7 +65,7 @@ impl Unbuilt {
     pub fn into_halt(self) -> crate::Halt {
         match self {
             Self::Halt(halt) => halt,
-            Self::Needs(needs) => envbuild_model::Error::build(format!("a build needs {}", needs.join(", "))).into(),
+            Self::Needs(needs, _) => envbuild_model::Error::build(format!("a build needs {}", needs.join(", "))).into(),
         }
     }
 }

@@ -127,7 +127,8 @@ fn lock_project(
     let packaging =
         ["pyproject.toml", "setup.cfg", "setup.py"].map(|name| std::path::Path::new(&project.dir).join(name));
     let blobs = packaging.map(|path| path.to_str().and_then(|path| tree.files.get(path)).map(ToString::to_string));
-    let (tools, installed) = solver.with_tools(query, &(solver.task.identity, blobs, build), |tools, asking| {
+    let subject = (solver.task.identity, blobs, build);
+    let (tools, installed) = solver.with_tools(query, &subject, &tree.files, |tools, asking| {
         solver.task.build_project(solver.ground, tree, (project, build), tools, asking)
     })?;
     Ok((tools, installed.metadata()?))

@@ -1,12 +1,15 @@
 //! The tools that a build runs with: those it declares, and those it asks for once it runs.
 
+use std::collections::BTreeMap;
+
 use chrono::{TimeDelta, TimeZone, Utc};
+use envbuild_checkout::Oid;
 use envbuild_index::{Metadata, Pick, Query};
 use envbuild_model::lock::{Package, SourceBuild};
 use envbuild_model::repair::{Failure, Stage};
 use envbuild_model::{Date, Error, Minor, Name, Requirement};
 use envbuild_plan::knowledge::released;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::solve::Solver;
 use crate::build::{Asking, Installed, Unbuilt, declared_build};
@@ -31,30 +34,52 @@ pub(super) fn keep_installers_usable(query: &mut Query) {
     }
 }
 
+/// What a build asked for while it ran.
+#[derive(Default, Serialize, Deserialize)]
+struct Asked {
+    lines: Vec<String>,
+    /// The files that it had opened by then, with their blobs. It asks for the same wherever those are the same.
+    reads: BTreeMap<String, String>,
+}
+
+impl Asked {
+    fn holds_for(&self, files: &BTreeMap<String, Oid>) -> bool {
+        self.reads.iter().all(|(path, blob)| files.get(path).is_some_and(|here| here.to_string() == *blob))
+    }
+
+    fn add(&mut self, lines: Vec<String>, reads: Option<Vec<String>>, files: &BTreeMap<String, Oid>) {
+        self.lines.extend(lines);
+        let reads = reads.unwrap_or_else(|| files.keys().cloned().collect());
+        self.reads.extend(reads.into_iter().filter_map(|path| files.get(&path).map(|blob| (path, blob.to_string()))));
+    }
+}
+
 impl Solver<'_> {
     /// Builds with the tools of `query`, and again with more for as long as the build asks. What it asked for is
-    /// remembered under `subject`, so that it need not ask twice.
+    /// remembered under `subject`, so that it need not ask twice. `files` are those of its checkout, if it has one.
     pub(super) fn with_tools(
         &self,
         query: Query,
         subject: &impl Serialize,
+        files: &BTreeMap<String, Oid>,
         build: impl Fn(&[Package], Asking) -> Result<Installed, Unbuilt>,
     ) -> Step<(Vec<Package>, Installed)> {
         let store = &self.task.engine.store;
         let subject = (subject, self.ground.python, &query.requirements);
-        let mut asked: Vec<String> = store.recall("build-needs", &subject).unwrap_or_default();
+        let remembered = store.recall::<Asked>("build-needs", &subject);
+        let mut asked = remembered.filter(|asked| asked.holds_for(files)).unwrap_or_default();
         for _ in 0..MOST_REQUESTS {
             let mut query = query.clone();
-            query.requirements.extend(asked.iter().filter_map(|line| line.parse().ok()));
+            query.requirements.extend(asked.lines.iter().filter_map(|line| line.parse().ok()));
             let tools = Self { depth: self.depth + 1, ..*self }.solve(query)?.packages;
-            match build(&tools, Asking::Beyond(&asked)) {
+            match build(&tools, Asking::Beyond(&asked.lines)) {
                 Ok(installed) => return Ok((tools, installed)),
                 Err(Unbuilt::Halt(halt)) => return Err(halt),
-                Err(Unbuilt::Needs(needs)) => asked.extend(needs),
+                Err(Unbuilt::Needs(needs, reads)) => asked.add(needs, reads, files),
             }
             store.remember("build-needs", &subject, &asked)?;
         }
-        Err(Error::build(format!("a build keeps asking for tools: {}", asked.join(", "))).into())
+        Err(Error::build(format!("a build keeps asking for tools: {}", asked.lines.join(", "))).into())
     }
 
     /// Locks and builds a dependency that comes as source.
@@ -90,7 +115,7 @@ impl Solver<'_> {
             query.local = self.ground.distributions();
             keep_installers_usable(&mut query);
             let build = |tools: &[Package], asking: Asking| self.task.install(self.ground, &with(tools), asking);
-            self.with_tools(query, &package.artifact, build)
+            self.with_tools(query, &package.artifact, &BTreeMap::new(), build)
         };
         let own_day = (released + TimeDelta::days(1)).max(first_usable(self.ground.python));
         let (tools, installed) = match attempt(own_day) {
