@@ -91,11 +91,7 @@ impl Task<'_> {
         mode: Mode,
         ci_installed: &[Name],
     ) -> Result<Attempt> {
-        let depth = match mode {
-            Mode::Collect => Depth::Collect,
-            Mode::Smoke | Mode::Trial => Depth::Smoke,
-            Mode::Suite | Mode::Ids(_) => Depth::Suite,
-        };
+        let depth = mode.depth();
         let stopped = |plan, lock, halt: Halt| match halt.at(Stage::Resolve(Vec::new())) {
             Halt::Failed(mut failure) => {
                 redact(&mut failure);

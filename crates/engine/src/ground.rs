@@ -9,10 +9,9 @@ use envbuild_model::repair::Stage;
 use envbuild_model::text::decode;
 use envbuild_model::{Error, Minor, Reasoned, Result};
 use envbuild_runtime::{lock_system, system_root};
-use envbuild_store::{Layer, parallel};
+use envbuild_store::{Layer, parallel, sorted_names};
 use serde::Serialize;
 
-use crate::ledger::sorted_names;
 use crate::{Halt, Step, Task};
 
 /// It is the toolchain too, so it serialises as the part of a build's key that stands for that.

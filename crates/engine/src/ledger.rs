@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 
 use envbuild_model::repair::Repair;
 use envbuild_model::{Context, Result, VERSION, key_of, parse_stored};
-use envbuild_store::{Store, write_atomically};
+use envbuild_store::{Store, sorted_names, write_atomically};
 use serde::{Deserialize, Serialize};
 
 use crate::Task;
@@ -90,13 +89,4 @@ fn entries(store: &Store, identity: &str) -> Result<Vec<Entry>> {
         parse_stored(&path.display().to_string(), &fs::read(&path).doing(doing)?, Ledger::FORMAT)?.given(doing, hint)
     };
     sorted_names(&folder).iter().map(read).collect()
-}
-
-/// The names in a folder, less those of files that are still being written.
-pub(crate) fn sorted_names(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.retain(|name| !name.starts_with('.'));
-    names.sort();
-    names
 }

@@ -7,9 +7,7 @@ use envbuild_model::lock::Lock;
 use envbuild_model::record::Record;
 use envbuild_model::text::decode;
 use envbuild_model::{Context, Error, Result, parse_stored};
-use envbuild_store::{Store, parallel, write_atomically};
-
-use crate::ledger::sorted_names;
+use envbuild_store::{Store, parallel, sorted_names, write_atomically};
 
 const LOCK: &str = "lock.toml";
 

@@ -63,6 +63,17 @@ pub enum Mode {
     Ids(Vec<String>),
 }
 
+impl Mode {
+    /// How far a run in this mode proves an environment.
+    pub fn depth(&self) -> Depth {
+        match self {
+            Self::Collect => Depth::Collect,
+            Self::Smoke | Self::Trial => Depth::Smoke,
+            Self::Suite | Self::Ids(_) => Depth::Suite,
+        }
+    }
+}
+
 impl From<Depth> for Mode {
     fn from(depth: Depth) -> Self {
         match depth {

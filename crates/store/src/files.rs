@@ -18,6 +18,15 @@ pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     draft.persist(path).map(drop).doing(doing)
 }
 
+/// The names in a folder, less those of files that are still being written.
+pub fn sorted_names(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.retain(|name| !name.starts_with('.'));
+    names.sort();
+    names
+}
+
 /// Gives a file a modification time that follows from a `checksum` of its content.
 ///
 /// Python and pytest check bytecode against the time and size of its source, so bytecode made for one

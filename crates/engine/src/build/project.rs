@@ -11,14 +11,13 @@ use envbuild_model::plan::{Build, Project};
 use envbuild_model::repair::Stage;
 use envbuild_model::{Context, Date, Error, Minor, PREFIX, Result, TESTBED, key_of};
 use envbuild_runtime::{Mount, PATH};
-use envbuild_store::{Owner, parallel};
+use envbuild_store::{Owner, parallel, sorted_names};
 
 use super::dependency::Recipe;
 use super::driver::{self, Order};
 use super::{Asking, INSTALLED, Installed, PRODUCTS, Unbuilt, install, products, reuse};
 use crate::environment::{files_layer, overlay};
 use crate::ground::Ground;
-use crate::ledger::sorted_names;
 use crate::{Part, Task};
 
 const COMPILER_CACHE: &str = "/envbuild/src";
