@@ -3,6 +3,7 @@
 mod job;
 pub mod knowledge;
 mod notes;
+mod openssl;
 mod packages;
 mod projects;
 mod python;
@@ -51,7 +52,8 @@ pub fn plan(evidence: &Evidence, options: &Options) -> Result<Plan> {
     let mut wanted = packages::gather(context, &layout, job, &tests, &services, &mut notes);
     let projects = projects::decide(&mut wanted, &mut notes);
     let variables = variables::decide(evidence, job, &tests.value);
-    let packages = wanted.finish(&mut notes);
+    let mut packages = wanted.finish(&mut notes);
+    packages.conda.extend(openssl::limit(context));
 
     let Notes { mut decisive, supporting, conflicts, mut warnings } = notes;
     decisive.extend(supporting);
