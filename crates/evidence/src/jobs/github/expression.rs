@@ -47,6 +47,13 @@ pub fn resolve(node: &Yaml, context: Context) -> Yaml {
     value
 }
 
+/// The list that an expression spells out as JSON, such as the one for a push in `push && '["a"]' || needs.x`.
+pub fn spelled_list(node: &Yaml) -> Option<Yaml> {
+    let tokens = tokens(node.text()?);
+    let mut texts = tokens.iter().filter_map(|token| token.strip_prefix('\'')?.strip_suffix('\''));
+    texts.find_map(|text| Some(yaml::parse(text).0).filter(Yaml::is_list))
+}
+
 /// Whether an `if:` holds. An absent one does.
 pub fn holds(node: &Yaml, context: Context) -> Status {
     match node.text() {

@@ -2,7 +2,7 @@
 
 use envbuild_model::{Source, TESTBED};
 
-use super::expression::{descend, holds, resolve, truth, unknown};
+use super::expression::{descend, holds, resolve, spelled_list, truth, unknown};
 use crate::jobs::matrix::{self, Cell};
 use crate::jobs::run::Run;
 use crate::jobs::text::UNSET;
@@ -88,6 +88,12 @@ pub fn cells(run: &Run, scope: &Scope, node: &Yaml) -> Vec<Cell> {
         return vec![vec![("*".into(), unknown())]];
     }
     axes.retain(|(key, _)| key != "include" && key != "exclude");
+    // With an unknown value, steps that exclude each other would all count.
+    for (key, values) in axes.iter_mut().filter(|(_, values)| !values.is_list()) {
+        if let Some(list) = spelled_list(node.get(key)) {
+            *values = list;
+        }
+    }
     let at = Source::new(&scope.file, node.line);
     let mut cells =
         if axes.is_empty() && !include.is_null() { Vec::new() } else { matrix::cells(run.project, &axes, &at) };

@@ -116,3 +116,21 @@ fn containers_services_and_an_environment_from_an_earlier_job() {
     assert_eq!(job.services[0].value, Service { host, password, databases, ..ServiceKind::Postgres.into() });
     assert_eq!(variables(job), ["MODE=fast"]);
 }
+
+#[test]
+fn a_computed_axis_has_the_values_that_it_spells_out() {
+    let fixture = r#"
+        //- .github/workflows/test.yml
+        on: [push, pull_request]
+        jobs:
+          test:
+            strategy:
+              matrix:
+                db: ${{ fromJSON((github.event_name == 'push' && '["a", "b"]') || needs.filter.outputs.dbs) }}
+            steps:
+              - if: matrix.db == 'a'
+                run: pip install six
+              - run: pytest
+    "#;
+    assert_eq!(summaries(SYSTEM, fixture), ["test (a) [] six => pytest", "test (b) [] => pytest"]);
+}
