@@ -94,6 +94,19 @@ fn rust_is_built_from_the_crates_of_the_date() {
 }
 
 #[test]
+fn c_that_setup_py_takes_for_granted_is_written_by_cython() {
+    let build = r#"
+        //- setup.py
+        from setuptools import Extension, setup
+        setup(name="demo", packages=["demo"], ext_modules=[Extension("demo._c", ["demo/_c.c"])])
+        //- demo/_c.pyx
+        ANSWER = 42
+    "#;
+    let record = Envbuild::sandbox().ready(&extension("2019-06-15", build), &["--python", "3.7"]);
+    assert_eq!(record["tests"]["passed"], 1);
+}
+
+#[test]
 fn a_build_that_downloads_is_told_by_its_address() {
     let build = r#"
         //- setup.py

@@ -77,7 +77,7 @@ fn a_service_of_the_ci_answers_probes_and_commands() {
         //- tests/test_redis.py
         import redis
         def test_ping():
-            assert redis.Redis().ping()
+            assert redis.Redis().execute_command("DEBUG", "SLEEP", 0)
     "#;
     project.commit("2019-06-15", files);
     for envbuild in BACKENDS.map(Envbuild::on) {

@@ -21,6 +21,24 @@ pub(crate) struct Found {
     pub repairs: Vec<Repair>,
 }
 
+impl Found {
+    /// Of two that got equally far, the one that supplied what the other lacked has the truer reason for its failure.
+    fn beats(&self, other: &Self) -> bool {
+        let summary = |found: &Self| found.attempt.failure().map(|failure| failure.summary.to_lowercase());
+        let supplied = |repair: &Repair| match &repair.edit {
+            Edit::Add(added) => {
+                !added.iter().any(|it| summary(self).is_some_and(|now| now.contains(it.name().as_str())))
+            }
+            edit => matches!(edit, Edit::System(_) | Edit::Conda(_) | Edit::Service(_)),
+        };
+        let gave_up = |repair: &Repair| matches!(repair.edit, Edit::Drop(_) | Edit::Python(_) | Edit::Tests(_));
+        let further = self.repairs.strip_prefix(other.repairs.as_slice());
+        let got_past = further.is_some_and(|further| further.iter().any(supplied) && !further.iter().any(gave_up))
+            && summary(self) != summary(other);
+        (self.attempt.merit(), got_past) > (other.attempt.merit(), false)
+    }
+}
+
 pub(crate) struct Search<'a> {
     task: Task<'a>,
     planner: &'a Planner,
@@ -28,6 +46,8 @@ pub(crate) struct Search<'a> {
     ci_installed: Vec<Name>,
     tried: Vec<Plan>,
     frontier: Frontier,
+    /// The distributions that were added for their name alone.
+    namesakes: Vec<Name>,
     best: Option<Found>,
 }
 
@@ -36,8 +56,8 @@ impl<'a> Search<'a> {
     pub fn run(task: Task<'a>, planner: &'a Planner, depth: Depth, ledger: Option<&Ledger>) -> Result<Found> {
         let plain = planner.plan(&[])?;
         let ci_installed = wanted(&plain, planner);
-        let mut search =
-            Self { task, planner, depth, ci_installed, tried: Vec::new(), frontier: Frontier::default(), best: None };
+        let (tried, frontier, namesakes) = Default::default();
+        let mut search = Self { task, planner, depth, ci_installed, tried, frontier, namesakes, best: None };
         let signature = search.start(plain)?;
 
         if let (Some(ledger), Some(signature)) = (ledger, &signature) {
@@ -87,12 +107,18 @@ impl<'a> Search<'a> {
             let (evidence, lock) = (&self.planner.evidence, attempt.lock.as_ref());
             let failed = envbuild_repair::Attempt { evidence, plan: &attempt.plan, lock, failure, done: &lead.repairs };
             let mut proposals = envbuild_repair::propose(&failed);
-            proposals.retain(|repair| self.planner.permits(&repair.edit));
+            proposals.retain(|repair| self.planner.permits(&repair.edit) && !self.moves_a_namesake(&repair.edit));
             self.frontier.extend(&lead, &attempt, proposals);
         }
-        if self.best.as_ref().is_none_or(|best| attempt.merit() > best.attempt.merit()) {
-            self.best = Some(Found { attempt, repairs: lead.repairs });
+        let found = Found { attempt, repairs: lead.repairs };
+        if self.best.as_ref().is_none_or(|best| found.beats(best)) {
+            self.best = Some(found);
         }
+    }
+
+    /// It provided the module on the date. Later its name may be another project's.
+    fn moves_a_namesake(&self, edit: &Edit) -> bool {
+        matches!(edit, Edit::MovePackage { name, .. } if self.namesakes.contains(name))
     }
 
     fn explore(&mut self) -> Result<()> {
@@ -105,11 +131,12 @@ impl<'a> Search<'a> {
     }
 
     /// A distribution that is merely named after a module is added only if it has that module.
-    fn confirm_namesake(&self, lead: &mut Lead) -> Result<bool> {
+    fn confirm_namesake(&mut self, lead: &mut Lead) -> Result<bool> {
         let (Some(repair), Some(before)) = (lead.repairs.last_mut(), &lead.answers) else { return Ok(true) };
         let Edit::AddNamesake { module } = repair.edit.clone() else { return Ok(true) };
         let name = Name::new(&module);
         repair.edit = Edit::Add(vec![Requirement::named(&name)]);
+        self.namesakes.push(name.clone());
         match self.task.engine.sources.provides(&name, &module, before.python, before.as_of) {
             Err(error) if error.fault == Fault::Build => Ok(false),
             provides => provides,

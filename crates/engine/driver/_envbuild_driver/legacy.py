@@ -4,6 +4,7 @@ from __future__ import absolute_import
 
 import glob
 import os
+import subprocess
 import sys
 import time
 import types
@@ -29,6 +30,8 @@ def prepare(request, out):
     def setup(**attrs):
         # type: (Any) -> Any
         needs.require(request, out, attrs.get("setup_requires"))
+        if os.environ.get("ENVBUILD_CYTHONIZE"):
+            _cythonize(attrs.get("ext_modules") or [])
         return real_setup(**attrs)
 
     real_setup, setuptools.setup = setuptools.setup, setup
@@ -38,6 +41,16 @@ def prepare(request, out):
         sys.modules[name] = types.ModuleType(name)
         vars(sys.modules[name])["use_setuptools"] = lambda *_, **__: None
     egg_info.time = _CommitClock()
+
+
+def _cythonize(extensions):
+    # type: (Any) -> None
+    """Has Cython write the missing C, as some projects do in a step of their own before the build."""
+    for source in [str(source) for extension in extensions for source in extension.sources]:
+        stem, ending = os.path.splitext(source)
+        if ending in (".c", ".cpp") and not os.path.exists(source) and os.path.exists(stem + ".pyx"):
+            language = ["--cplus"] if ending == ".cpp" else []
+            subprocess.check_call([sys.executable, "-m", "cython", "-o", source, stem + ".pyx"] + language)
 
 
 class _CommitClock(object):

@@ -57,7 +57,9 @@ pub(super) fn other_tests(attempt: &Attempt) -> Option<Edit> {
 /// Only where no test ran, since another runner that merely finds fewer tests would hide a true failure.
 fn is_runner_at_fault(attempt: &Attempt) -> bool {
     let summary = &attempt.failure.summary;
+    let is_lost = |target: &String| target.contains('.') && summary.contains(&format!("No module named '{target}'"));
     summary.starts_with("no tests were collected")
+        || attempt.plan.setup.tests.targets.iter().any(is_lost)
         || summary.starts_with("only a corner")
         || attempt.failure.stage == Stage::Collect
             && !summary.contains("did not collect")

@@ -142,3 +142,12 @@ fn signatures_overlook_counts_and_versions_but_not_names() {
     assert_eq!(of("1 file did not collect: needs urllib3 1.2"), of("14 files did not collect: needs urllib3 1.25.1"));
     assert_ne!(of("No module named 'urllib3'"), of("No module named 'urllib2'"));
 }
+
+#[test]
+fn a_suite_that_is_no_longer_where_setup_py_says_means_another_runner() {
+    let mut case = missing("demo.tests.get_suite");
+    case.plan.other_tests = vec![Origin::Default("a guess".into()).decides(case.plan.setup.tests.clone())];
+    assert_eq!(case.proposed(), NOTHING);
+    case.plan.setup.tests.targets = vec!["demo.tests.get_suite".into()];
+    assert_eq!(case.proposed(), ["run the tests with pytest"]);
+}

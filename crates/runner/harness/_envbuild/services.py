@@ -4,6 +4,7 @@ from __future__ import absolute_import
 
 import glob
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -153,7 +154,11 @@ def _mysql(server):
 def _redis(server):
     # type: (Server) -> None
     password = ["--requirepass", server.password] if server.password else []
-    server.spawn([_program("redis-server"), "--bind", "127.0.0.1", "--port", str(server.port), "--save", ""] + password)
+    argv = [_program("redis-server"), "--bind", "127.0.0.1", "--port", str(server.port), "--save", ""]
+    # Clients' tests use DEBUG, which Redis 7 turned off. Earlier servers do not know the option.
+    if not re.search(b" v=[1-6][.]", subprocess.check_output([argv[0], "--version"])):
+        argv += ["--enable-debug-command", "yes"]
+    server.spawn(argv + password)
 
 
 def _memcached(server):
@@ -198,7 +203,7 @@ def start(services):
         for server in list(servers):
             try:
                 step(server)
-            except (Failed, EnvironmentError, KeyError) as error:
+            except (Failed, EnvironmentError, KeyError, subprocess.CalledProcessError) as error:
                 problems.append("the %s service did not start: %s" % (server.kind, error))
                 servers.remove(server)
     return problems
