@@ -74,6 +74,9 @@ def _launch(session, tests):
         from . import django_runner
 
         program, targets = django_runner.command(session, program, options, targets)
+    if runner == "sympy" and session.mode in ("collect", "smoke"):
+        # Test files compute as they are imported, which takes minutes with the cache off.
+        options = [option for option in options if option not in ("-C", "--no-cache")]
     _run_program(session.cwd, PROGRAMS.get(runner, program) + options + targets)
 
 
