@@ -66,6 +66,8 @@ pub(crate) struct Recipe {
     pub build: Option<BuildOptions>,
     /// Debian packages.
     pub system: Option<Vec<String>>,
+    /// Libraries and programs from conda-forge, as match specs.
+    pub conda: Option<Vec<String>>,
     /// Variables for everything that runs in the environment.
     pub variables: Option<BTreeMap<String, String>>,
     pub tests: Option<Tests>,
@@ -86,6 +88,7 @@ impl Recipe {
             extras: self.extras.or(base.extras),
             build: self.build.or(base.build),
             system: self.system.or(base.system),
+            conda: self.conda.or(base.conda),
             variables: self.variables.or(base.variables),
             tests: self.tests.or(base.tests),
             departures: self.departures.or(base.departures),

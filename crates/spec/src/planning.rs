@@ -120,9 +120,11 @@ fn add_rest(plan: &mut Plan, recipe: &Recipe, origin: &Origin) {
     let packages = &mut plan.packages;
     packages.constraints.extend(recipe.constraints.iter().flatten().map(|limit| origin.decides(limit.clone())));
     packages.dates.extend(recipe.dates.iter().flatten().map(|(name, day)| (name.clone(), origin.decides(day.0))));
-    for package in recipe.system.iter().flatten() {
-        packages.system.retain(|known| known.value != *package);
-        packages.system.push(origin.decides(package.clone()));
+    for (planned, listed) in [(&mut packages.system, &recipe.system), (&mut packages.conda, &recipe.conda)] {
+        for package in listed.iter().flatten() {
+            planned.retain(|known| known.value != *package);
+            planned.push(origin.decides(package.clone()));
+        }
     }
     plan.setup.variables.extend(recipe.variables.clone().unwrap_or_default());
     if let Some((project, extras)) = plan.setup.projects.first_mut().zip(recipe.extras.as_ref()) {

@@ -87,7 +87,8 @@ fn stages_leave_nothing_of_ci() {
 
 #[test]
 fn the_evidence_fills_what_is_left_open() {
-    let plan = plan("system = ['graphviz']");
+    let plan = plan("system = ['graphviz']\nconda = ['freetype=2.6.1']");
+    assert_eq!(plan.packages.conda.last().unwrap().value, "freetype=2.6.1");
     assert_eq!((plan.spec.as_deref(), plan.python.chosen), (Some("my.toml"), Minor(3, 6)));
     assert_eq!((plan.setup.variables["MODE"].as_str(), plan.setup.tests.runner), ("ci", Runner::Pytest));
     assert!(plan.packages.wants.iter().any(|want| want.requirement.as_str() == "mock"));
