@@ -69,8 +69,8 @@ impl Sandbox {
         arguments::add(&mut command, container, &mut stage)?;
         let pipes = Pipes::connect(&mut command, &container.streams).doing(|| "connect to the sandbox")?;
         let enter = stage.into_entry(report)?;
-        // SAFETY: the closure makes system calls on data that was prepared beforehand, and allocates nothing.
-        unsafe { command.pre_exec(enter) };
+        // SAFETY: both make system calls on data that was prepared beforehand, and allocate nothing.
+        unsafe { command.pre_exec(enter).pre_exec(heed_signals) };
         Ok((command.spawn().map_err(cannot_start)?, pipes, BufReader::new(status)))
     }
 
@@ -89,6 +89,15 @@ impl Init {
         let pid = Pid::from_raw(pid)?;
         Some(Self { pid, handle: pidfd_open(pid, PidfdFlags::empty()).ok()? })
     }
+}
+
+/// A shell's `&` and `nohup` ignore these for all that they start. A job must not depend on how envbuild was started.
+fn heed_signals() -> io::Result<()> {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+        // SAFETY: the default action runs none of our code.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    Ok(())
 }
 
 /// Waits until bubblewrap ends or the job must stop, and leaves no process of the sandbox alive.

@@ -4,6 +4,7 @@ use std::env;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio, exit};
 use std::ptr::{null, null_mut};
 use std::thread;
@@ -16,6 +17,7 @@ use crate::rig::{Rig, containers, docker, eventually, is_running, shared_store};
 on_both!(
     streams_pass_through_apart,
     a_terminal_passes_through,
+    a_job_heeds_the_signals_that_its_caller_ignores,
     nothing_outlives_a_killed_caller,
     an_interrupt_cleans_up
 );
@@ -102,6 +104,19 @@ fn a_terminal_passes_through(rig: &Rig) {
         ours.write_all(keys.as_bytes()).unwrap();
     }
     assert_eq!(child.wait().unwrap().code(), Some(5));
+}
+
+fn a_job_heeds_the_signals_that_its_caller_ignores(rig: &Rig) {
+    let mut command = caller(rig.executor.backend(), "bash -c 'kill -HUP $$'; echo ended with $?");
+    // SAFETY: the closure makes one system call.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGHUP, libc::SIG_IGN);
+            Ok(())
+        })
+    };
+    let (_, out, _) = finish(command.spawn().unwrap());
+    assert!(out.ends_with("ended with 129\n"), "{out:?}");
 }
 
 fn nothing_outlives_a_killed_caller(rig: &Rig) {
