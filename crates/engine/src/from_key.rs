@@ -94,7 +94,13 @@ impl FromKey {
         packages.dates.extend(later.map(|(name, (_, released))| (name.clone(), origin.decides(*released))));
         plan.setup.projects.iter_mut().for_each(|project| project.extras.clear());
         if self.minor == Some(plan.python.chosen) {
-            (plan.python.version, plan.python.why) = (self.python.clone(), "the key has it".to_owned());
+            // Each patch release is built against the libraries of its own day.
+            plan.packages.conda.retain(|library| !matches!(library.origin, Origin::Default(_)));
+            (plan.python.version, plan.python.why) =
+                match plan.packages.conda.iter().any(|library| matches!(library.origin, Origin::Spec(_))) {
+                    true => (None, "the key has this minor, and the spec's conda packages decide the rest".to_owned()),
+                    false => (self.python.clone(), "the key has it".to_owned()),
+                };
         }
     }
 

@@ -151,3 +151,9 @@ fn a_suite_that_is_no_longer_where_setup_py_says_means_another_runner() {
     case.plan.setup.tests.targets = vec!["demo.tests.get_suite".into()];
     assert_eq!(case.proposed(), ["run the tests with pytest"]);
 }
+
+#[test]
+fn a_dependency_is_no_tool_of_its_own_build() {
+    let case = Case::new(Stage::Collect, "ModuleNotFoundError: No module named 'yaml'").given("building=pyyaml==5.1");
+    assert!(!case.proposed().iter().any(|edit| edit.contains("with pyyaml")));
+}

@@ -161,6 +161,8 @@ fn a_dead_callers_container_is_swept() {
     let lifeline = rig.scratch.path().join("lifeline");
     let held = File::create(&lifeline).unwrap();
     held.lock().unwrap();
+    // The first job on an engine makes the image.
+    rig.executor.run(&rig.job("true")).unwrap();
     let images = docker(&["images", "envbuild-skeleton", "--quiet"]);
     let label = format!("envbuild.lifeline={}", lifeline.display());
     docker(&["create", "--label", &label, images.lines().next().unwrap(), &rig.marker()]);
