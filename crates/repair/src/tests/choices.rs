@@ -157,3 +157,9 @@ fn a_dependency_is_no_tool_of_its_own_build() {
     let case = Case::new(Stage::Collect, "ModuleNotFoundError: No module named 'yaml'").given("building=pyyaml==5.1");
     assert!(!case.proposed().iter().any(|edit| edit.contains("with pyyaml")));
 }
+
+#[test]
+fn a_library_is_known_by_the_name_that_its_binding_gives_it() {
+    let case = Case::new(Stage::Collect, "RuntimeError: Cannot find the ecCodes library");
+    assert_eq!(case.proposed()[0], "add Debian's libeccodes0");
+}
