@@ -67,10 +67,12 @@ impl Repo {
             ErrorCode::NotFound => Error::input(format!("{} is not in a git repository", path.display()), hint),
             _ => Error::input(format!("cannot open {}: {}", path.display(), error.message()), hint),
         })?;
+        // libgit2 takes the parent of a `.git` that was copied under another name for its work tree.
+        let work_tree = git.workdir().filter(|folder| folder.join(".git").exists());
         Ok(Self {
             git_dir: git.path().to_owned(),
             common_dir: git.commondir().to_owned(),
-            label: git.workdir().unwrap_or(git.path()).components().as_path().display().to_string(),
+            label: work_tree.unwrap_or(git.path()).components().as_path().display().to_string(),
             origin: git.config().and_then(|config| config.get_string("remote.origin.url")).ok(),
             mirror: None,
             access: access.clone(),

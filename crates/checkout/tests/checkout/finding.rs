@@ -23,6 +23,17 @@ fn a_local_clone_is_found_in_every_form_without_a_store() {
 }
 
 #[test]
+fn a_git_folder_under_another_name_is_found_again_by_its_label() {
+    let world = World::new();
+    let source = world.init("o/n");
+    let commit = source.commit(&[("a", "")]);
+    let moved = world.dir.path().join("moved");
+    std::fs::rename(source.path.join(".git"), &moved).unwrap();
+    let repo = Repo::open(moved.to_str().unwrap(), &world.access).unwrap();
+    assert_eq!(Repo::open(repo.label(), &world.access).unwrap().resolve("HEAD"), Ok(commit));
+}
+
+#[test]
 fn bad_input_names_its_cause() {
     let world = World::new();
     world.init("o/n").commit(&[]);
