@@ -5,7 +5,7 @@ use std::iter::once;
 use std::mem::take;
 
 use envbuild_model::evidence::{Evidence, Package};
-use envbuild_model::plan::{Build, Packages, Plan, Project, TestCommand, Want};
+use envbuild_model::plan::{Build, Packages, Plan, Project, ServiceKind, TestCommand, Want};
 use envbuild_model::{Minor, Name, Origin, Requirement, Result};
 use envbuild_plan::knowledge::runner_distribution;
 use envbuild_plan::{Options, command_line};
@@ -97,7 +97,8 @@ fn take_stages(plan: &mut Plan, stages: &[Vec<Entry>], evidence: &Evidence, orig
     let stages = stages.collect::<Result<Vec<_>>>()?;
     let found = std::mem::replace(&mut plan.packages, stages::fold(&stages, origin));
     plan.setup.variables.clear();
-    plan.setup.services.clear();
+    // The official tests reach a public httpbin, for which ours stands in.
+    plan.setup.services.retain(|service| service.kind == ServiceKind::Httpbin);
     plan.setup.projects.iter_mut().for_each(|project| project.extras.clear());
 
     let is_for_compiling = |origin: &Origin| {

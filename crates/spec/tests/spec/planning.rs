@@ -1,4 +1,4 @@
-use envbuild_model::plan::{Plan, Runner};
+use envbuild_model::plan::{Plan, Runner, ServiceKind};
 use envbuild_model::record::Counts;
 use envbuild_model::repair::{Edit, Failure, Stage};
 use envbuild_model::{Minor, Origin, Requirement};
@@ -13,8 +13,8 @@ const PROJECT: &str = "
     setup(name='tool', packages=['tool'], install_requires=['leaf>=2,<3'], extras_require={'test': ['twig']})
     //- tool/__init__.py
     //- tests/test_tool.py
-    import pytest
-    def test_it(): pass
+    import os, pytest
+    def test_it(): os.environ.get('HTTPBIN_URL')
     //- requirements-test.txt
     pytest<5
     mock
@@ -79,6 +79,7 @@ fn stages_leave_nothing_of_ci() {
     let plan = plan("python = '3.9'\ndate = '2024-10-09'\nstages = [['pytest==7.4.0']]");
     let wants: Vec<_> = plan.packages.wants.iter().map(|want| want.requirement.to_string()).collect();
     assert_eq!(wants, ["pytest==7.4.0", "pip", "setuptools", "wheel"]);
+    assert_eq!(plan.setup.services, [ServiceKind::Httpbin.into()], "but what stands in for the internet");
     assert!(plan.setup.variables.is_empty() && plan.setup.projects[0].extras.is_empty());
     assert_eq!((plan.python.chosen, &plan.python.bracket[..]), (Minor(3, 9), &[Minor(3, 6)][..]));
     assert_eq!(plan.as_of.to_rfc3339(), "2024-10-09T23:59:59+00:00");
