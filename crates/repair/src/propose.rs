@@ -58,6 +58,9 @@ fn untried(attempt: &Attempt, mut edit: Edit) -> Option<Edit> {
 fn is_worthwhile(attempt: &Attempt, repair: &Repair) -> bool {
     match repair.edit {
         Edit::AddNamesake { .. } => true,
+        Edit::BuildRequires { of: Some(ref of), ref requires } if requires.iter().any(|tool| tool.name() == of) => {
+            false
+        }
         Edit::Python(_) | Edit::MoveDate(_) if attempt.plan.spec.is_some() => false,
         _ => {
             let mut edited = attempt.plan.clone();

@@ -108,8 +108,7 @@ fn parent_of(attempt: &Attempt, top: &str) -> Option<String> {
 fn add(attempt: &Attempt, requirement: Requirement) -> Option<Edit> {
     let name = requirement.name();
     let is_there = !attempt.is_build() && attempt.locked(name).is_some() && requirement.extras().is_empty();
-    let is_itself = attempt.is_own(name) || attempt.building().as_ref() == Some(name);
-    (!is_there && !is_itself).then(|| attempt.require(vec![requirement]))
+    (!is_there && !attempt.is_own(name)).then(|| attempt.require(vec![requirement]))
 }
 
 pub(super) fn install(attempt: &Attempt, name: &Name) -> Option<Edit> {
