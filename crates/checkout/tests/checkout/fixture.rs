@@ -72,9 +72,10 @@ impl Git {
     pub fn commit(&self, files: &[(&str, &str)]) -> Oid {
         for (name, text) in files {
             let path = self.path.join(name);
-            for stale in path.ancestors().filter(|above| *above == path || above.is_file() || above.is_symlink()) {
-                let _ = envbuild_store::remove_tree(stale);
-            }
+            // The outermost comes first, so that nothing is removed by way of a link.
+            let inside: Vec<_> = path.ancestors().take_while(|above| *above != self.path).collect();
+            let stale = inside.into_iter().rfind(|above| *above == path || above.is_file() || above.is_symlink());
+            let _ = stale.map(envbuild_store::remove_tree);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             match text.strip_prefix("->") {
                 Some(target) => std::os::unix::fs::symlink(target, path).unwrap(),

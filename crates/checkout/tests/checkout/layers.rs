@@ -11,9 +11,12 @@ use crate::fixture::{World, listing};
 fn the_order_of_builds_does_not_show() {
     let world = World::new();
     let source = world.init("o/n");
+    let outside = world.folder("outside");
+    fs::write(outside.path.join("kept"), "outside").unwrap();
+    let link = format!("->{}", outside.path.display());
     let steps: [&[(&str, &str)]; 5] = [
-        &[("same", "1"), ("twin", "1"), ("a", "file"), ("b/c/d", "deep"), ("b.txt", ""), ("e", "->/etc"), ("f/g", "")],
-        &[("a/x", "now a folder"), ("b", "now a file"), ("e/passwd", "was a link")],
+        &[("same", "1"), ("twin", "1"), ("a", "file"), ("b/c/d", "deep"), ("b.txt", ""), ("e", &link), ("f/g", "")],
+        &[("a/x", "now a folder"), ("b", "now a file"), ("e/kept", "was a link")],
         &[("a", "->b"), ("b", "-"), ("f", "-"), ("odd \"é\n", "")],
         &[("b/c/e", "back"), ("twin", "2")],
         &[],
@@ -39,6 +42,7 @@ fn the_order_of_builds_does_not_show() {
     let forwards = show(&commits, "forwards");
     commits.reverse();
     assert_eq!(forwards, show(&commits, "backwards"));
+    assert_eq!(outside.read("kept"), "outside");
 }
 
 #[test]
