@@ -2,6 +2,7 @@
 
 use chrono::{Months, TimeZone, Utc};
 use envbuild_model::evidence::Install;
+use envbuild_model::plan::Runner;
 use envbuild_model::record::Cause;
 use envbuild_model::repair::{Edit, Stage};
 use envbuild_model::{Name, Origin, Requirement};
@@ -78,6 +79,8 @@ fn interpreter_could_matter(attempt: &Attempt) -> bool {
         Cause::Import | Cause::Collect | Cause::Run => {
             !is_same_everywhere(attempt) && !leading(&attempt.failure.log).starts_with("SKIPPED [")
         }
+        // A project's own script may find its tests under one of CI's cells and not under another.
+        Cause::NoTests => attempt.plan.setup.tests.runner == Runner::Script,
         _ => false,
     }
 }

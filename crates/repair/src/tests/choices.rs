@@ -163,3 +163,12 @@ fn a_library_is_known_by_the_name_that_its_binding_gives_it() {
     let case = Case::new(Stage::Collect, "RuntimeError: Cannot find the ecCodes library");
     assert_eq!(case.proposed()[0], "add Debian's libeccodes0");
 }
+
+#[test]
+fn a_script_that_finds_no_tests_is_tried_under_the_next_interpreter() {
+    let mut case = Case::new(Stage::Collect, "no tests were collected");
+    let moves = |case: &Case| case.proposed().iter().any(|edit| edit.starts_with("take Python"));
+    assert!(!moves(&case));
+    case.plan.setup.tests.runner = envbuild_model::plan::Runner::Script;
+    assert!(moves(&case));
+}
