@@ -166,7 +166,8 @@ fn a_library_is_known_by_the_name_that_its_binding_gives_it() {
 
 #[test]
 fn a_script_that_finds_no_tests_is_tried_under_the_next_interpreter() {
-    let mut case = Case::new(Stage::Collect, "no tests were collected");
+    let mut case = Case::new(Stage::Collect, "");
+    case.failure.summary = "no tests were collected".into();
     let moves = |case: &Case| case.proposed().iter().any(|edit| edit.starts_with("take Python"));
     assert!(!moves(&case));
     case.plan.setup.tests.runner = envbuild_model::plan::Runner::Script;
