@@ -6,12 +6,13 @@ use std::sync::{LazyLock, OnceLock};
 use chrono::NaiveDate;
 use envbuild_model::plan::ServiceKind;
 use envbuild_model::repair::{Failure, Stage};
+use envbuild_model::words::Words;
 use envbuild_model::{Minor, Requirement};
 use regex::{Captures, Regex};
 use serde::Deserialize;
 
 use crate::log::{Place, first_group, pattern};
-use crate::tables::{Part, Words, load};
+use crate::tables::{Part, load};
 
 /// In order of precedence, as are the rules within each.
 const FILES: [&str; 7] = [

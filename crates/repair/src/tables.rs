@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use envbuild_model::Minor;
 use envbuild_model::repair::Edit;
+use envbuild_model::words::Words;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -14,17 +15,6 @@ pub(crate) static NATIVE: LazyLock<Native> = LazyLock::new(|| load(include_str!(
 /// Reads a table that is compiled in. Tests load each one, so this cannot fail at run time.
 pub(crate) fn load<T: DeserializeOwned>(text: &str) -> T {
     toml::from_str(text).expect("a built-in table is well formed")
-}
-
-/// Names that stand between white space. One that ends in `*` covers all that start so.
-#[derive(Default, Deserialize)]
-pub(crate) struct Words(String);
-
-impl Words {
-    pub fn has(&self, name: &str) -> bool {
-        let covers = |word: &str| word.strip_suffix('*').map_or(word == name, |start| name.starts_with(start));
-        self.0.split_whitespace().any(covers)
-    }
 }
 
 #[derive(Deserialize)]

@@ -4,13 +4,14 @@ use std::sync::LazyLock;
 
 use envbuild_model::record::Cause;
 use envbuild_model::repair::{Failure, Stage};
+use envbuild_model::words::Words;
 use regex::Regex;
 use serde::Deserialize;
 
 use crate::Attempt;
 use crate::log::{Frame, Place, leading, pattern, printable};
 use crate::rules::stage_word;
-use crate::tables::{Words, load};
+use crate::tables::load;
 
 #[derive(Deserialize)]
 pub(crate) struct Row {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use envbuild_model::words::Words;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::rules::{RULES, Rule, stage_word};
-use crate::tables::Words;
 use crate::verdict::ROWS;
 use crate::{signature, verdict};
 
