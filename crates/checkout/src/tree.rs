@@ -67,17 +67,16 @@ impl Repo {
         let changes = self.changes(git, Some(from), to)?;
         let is_large = changes.len() > ALWAYS_THIN && changes.len() > index_of(base.path())?.len() / 4;
         let removes = changes.iter().any(|change| change.new.is_none());
-        let absent = self.absent(git, &changes)?;
         // New attributes may convert files that did not change.
         let converts = changes.iter().any(|change| change.path.ends_with(ATTRIBUTES));
         if is_large
             || converts
-            || !absent.is_empty()
+            || !self.absent(git, &changes)?.is_empty()
             || (removes && whiteout(&store.scratch()?.path().join("trial")).is_err())
         {
             return Ok(None);
         }
-        let fill = |root: &Path| self.write(store, root, &changes, Some(base), &absent);
+        let fill = |root: &Path| self.write(store, root, &changes, Some(base), &BTreeSet::new());
         store.layer(THIN, &(to.to_string(), base), fill).map(Some)
     }
 
