@@ -25,6 +25,17 @@ fn a_project_gets_the_interpreter_and_packages_of_its_day_on_both_executors() {
 }
 
 #[test]
+fn the_time_zones_are_those_of_the_date() {
+    // Mexico gave up summer time in October 2022.
+    let (project, offset) = (Project::greeter(), "TZ=America/Mexico_City date -d 2024-07-01 +%z");
+    for (backend, (day, expected)) in BACKENDS.into_iter().zip([("2019-06-15", "-0500"), ("2023-01-01", "-0600")]) {
+        let envbuild = Envbuild::on(backend);
+        let record = envbuild.ready(&project, &["--as-of", day, "--python", "3.7"]);
+        assert_eq!(envbuild.shell(&record, offset).ok().trim(), expected);
+    }
+}
+
+#[test]
 fn asking_again_gives_the_same_record_and_probing_again_adds_one() {
     let (envbuild, project) = (Envbuild::sandbox(), Project::greeter());
     let (first, again) = (envbuild.ready(&project, &[]), envbuild.ready(&project, &[]));

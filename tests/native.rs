@@ -48,6 +48,34 @@ fn a_meson_extension_finds_its_shared_library_in_the_checkout() {
 }
 
 #[test]
+fn a_build_that_downloads_gets_the_library_from_conda_and_the_plain_develop_command() {
+    let build = r#"
+        //- build.cfg.template
+        [libs]
+        #system_zlib = False
+        //- answer.c
+        #include <zlib.h>
+        int answer(void) { return zlibVersion()[2] == '2' ? 42 : 0; }
+        //- setup.py
+        import configparser, setuptools, urllib.request
+        from setuptools.command.develop import develop
+        class WithScripts(develop):
+            def run(self):
+                develop.run(self)
+                urllib.request.urlopen("https://files.example/widgets.js")
+        options = configparser.ConfigParser()
+        options.read("build.cfg")
+        if not options.getboolean("libs", "system_zlib", fallback=False):
+            urllib.request.urlopen("https://files.example/zlib-1.2.13.tar.gz")
+        extension = setuptools.Extension("demo._c", ["c.c", "answer.c"], libraries=["z"])
+        setuptools.setup(name="demo", packages=["demo"], ext_modules=[extension], cmdclass={"develop": WithScripts})
+    "#;
+    let record = Envbuild::sandbox().ready(&extension("2019-06-15", build), &["--python", "3.7"]);
+    let rules: Vec<_> = record["repairs"].as_array().unwrap().iter().map(|repair| &repair["rule"]).collect();
+    assert_eq!(rules, ["downloaded-library", "downloading-develop-command"]);
+}
+
+#[test]
 fn a_cmake_project_gets_the_cmake_that_it_asks_for() {
     let build = r#"
         //- pyproject.toml

@@ -27,11 +27,6 @@ impl Repo {
         Ok(root)
     }
 
-    /// Whether `ancestor` is `commit` or in its history. One that this clone lacks is not.
-    pub fn is_ancestor(&self, ancestor: Oid, commit: Oid) -> bool {
-        ancestor == commit || self.git().is_ok_and(|git| git.graph_descendant_of(commit, ancestor).unwrap_or(false))
-    }
-
     /// A commit, its first parent, and so on.
     pub(crate) fn first_parents<'a>(
         &'a self,

@@ -3,19 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use envbuild_evidence::without_credentials;
 use envbuild_model::lock::Lock;
-use envbuild_model::outcome::Outcome;
+use envbuild_model::outcome::{Outcome, RUN_REACHED};
 use envbuild_model::plan::Plan;
 use envbuild_model::record::{Counts, Depth, Probes, Status};
 use envbuild_model::repair::{Failure, Stage};
-use envbuild_model::text::tail;
+use envbuild_model::text::{tail, without_credentials};
 use envbuild_model::{Name, PREFIX, Result};
 use envbuild_runner::{Expected, Judgement, Mode, judge};
 
 use crate::lock::Locked;
 use crate::provision::Provisioned;
-use crate::work::RUN_REACHED;
+
 use crate::{Environment, Halt, Step, Task};
 
 const LOGGED_LINES: usize = 400;

@@ -12,7 +12,7 @@ use envbuild_runtime::{lock_system, system_root};
 use envbuild_store::{Layer, parallel, sorted_names};
 use serde::Serialize;
 
-use crate::{Halt, Step, Task};
+use crate::{Halt, Part, Step, Task};
 
 /// It is the toolchain too, so it serialises as the part of a build's key that stands for that.
 #[derive(Clone, Serialize)]
@@ -22,12 +22,20 @@ pub(crate) struct Ground {
     pub version: String,
     pub root: Layer,
     pub interpreter: Layer,
+    /// They change far more often than the interpreter, and no build depends on them.
+    #[serde(skip)]
+    pub zones: Option<Layer>,
     /// What `interpreter` is made of.
     #[serde(skip)]
     conda: Vec<CondaPackage>,
 }
 
 impl Ground {
+    /// The stack of a prefix with these distributions in it.
+    pub fn under(&self, distributions: Layer) -> Vec<Part> {
+        [distributions, self.interpreter.clone()].into_iter().chain(self.zones.clone()).map(Part::from).collect()
+    }
+
     pub fn package(&self, name: &str) -> Option<&CondaPackage> {
         self.conda.iter().find(|package| package.name == name)
     }
@@ -70,7 +78,17 @@ impl Task<'_> {
         let (python, offline) = (plan.python.chosen, self.engine.settings.access.offline);
         let asked = plan.python.version.clone().unwrap_or_else(|| python.to_string());
         let system = || lock_system(self.engine.executor()?, &names(&plan.packages.system), offline);
-        let conda = || self.engine.sources.conda_solve(&asked, &names(&plan.packages.conda));
+        let conda = || {
+            let specs = names(&plan.packages.conda);
+            let mut packages = self.engine.sources.conda_solve(&asked, &specs)?;
+            if !specs.iter().any(|spec| spec.starts_with(CondaPackage::TIME_ZONES))
+                && let Some(zones) = self.engine.sources.time_zones(plan.as_of)?
+            {
+                packages.retain(|package| !package.is_time_zones());
+                packages.insert(packages.partition_point(|package| package.name < zones.name), zones);
+            }
+            Ok(packages)
+        };
         let (system, conda) = parallel::both(
             || self.journal.stage("system", "base system", system),
             || self.journal.stage("interpreter", &format!("finding Python {python}"), conda),
@@ -82,12 +100,15 @@ impl Task<'_> {
     pub(crate) fn ground(&self, foundation: &Foundation) -> Step<Ground> {
         let version = foundation.version()?.to_owned();
         let root = || system_root(self.engine.executor()?, &foundation.system, self.engine.settings.access.offline);
-        let interpreter = || self.engine.sources.conda_layer(&foundation.conda);
-        let (root, interpreter) = parallel::both(
+        let (zones, conda): (Vec<_>, Vec<_>) = foundation.conda.iter().cloned().partition(CondaPackage::is_time_zones);
+        let layer = |packages: &[CondaPackage]| self.engine.sources.conda_layer(packages);
+        let interpreter =
+            || parallel::both(|| (!zones.is_empty()).then(|| layer(&zones)).transpose(), || layer(&conda));
+        let (root, (zones, interpreter)) = parallel::both(
             || self.journal.stage("system", "system packages", root),
             || self.journal.stage("interpreter", &format!("Python {version}"), interpreter),
         )
         .map_err(|error| Halt::from(error).at(Stage::Interpreter))?;
-        Ok(Ground { python: foundation.python, version, root, interpreter, conda: foundation.conda.clone() })
+        Ok(Ground { python: foundation.python, version, root, interpreter, zones, conda })
     }
 }

@@ -8,7 +8,7 @@ use envbuild_store::gc::{Cached, Collected, Policy, entries, keyed_entries};
 /// Mirrors drop superseded files, so these may be the only copies. So may `debs` and `clones`, which are no caches.
 const KEPT_LAYERS: &[&str] = &["base", "conda-package"];
 /// They say which of the kept files a new lock takes, so that it stays what it was.
-const KEPT_MEMOS: &[&str] = &["base", "system", "conda-solve"];
+const KEPT_MEMOS: &[&str] = &["base", "system", "conda-solve", "time-zones"];
 
 /// The areas of caches, each with the holds that are taken while it is used.
 const CACHES: &[(&str, &[&str])] = &[

@@ -53,7 +53,7 @@ impl<'a> Journal<'a> {
     }
 
     pub fn log(&self, heading: &str, text: &str) {
-        let text = envbuild_evidence::without_credentials(text);
+        let text = envbuild_model::text::without_credentials(text);
         let log = &mut self.written().log;
         log.extend(["==> ", heading, "\n", text.trim_end(), if text.is_empty() { "" } else { "\n" }]);
     }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::symlink;
 
-use envbuild_model::lock::Lock;
+use envbuild_model::lock::{Lock, ZONES};
 use envbuild_model::plan::Service;
 use envbuild_model::{Context, Error, Name, PREFIX, Result, TESTBED, Version};
 use envbuild_runtime::{Job, Output};
-use envbuild_store::{Layer, link_tree, parallel};
+use envbuild_store::{Layer, link_tree, parallel, remove_tree};
 
 use crate::build::{Asking, Installed, Tree, Unbuilt};
 use crate::ground::{Foundation, Ground};
@@ -40,7 +41,7 @@ impl Task<'_> {
 
         let mut prefix: Vec<Part> = projects.iter().map(Installed::files).collect();
         prefix.extend(self.path_layer(lock.python, &lock.setup.projects)?);
-        prefix.extend([merged, ground.interpreter.clone()].map(Part::from));
+        prefix.extend(ground.under(merged));
         let testbed = projects.iter().map(Installed::products).chain(tree.parts.iter().cloned()).collect();
         let from_conda = ground.distributions().into_iter();
         let mut versions: BTreeMap<_, _> = from_conda.map(|found| (found.name, found.version.to_string())).collect();
@@ -51,7 +52,7 @@ impl Task<'_> {
                 None => versions.insert(package.name.clone(), package.version.to_string()),
             };
         }
-        let root = self.with_hosts(&ground.root, &lock.setup.services)?;
+        let root = self.furnish(ground, &lock.setup.services)?;
         let environment = Environment::new(&self.engine.store, root, prefix, testbed, lock.setup.clone())?;
         Ok(Provisioned {
             environment: if lock.setup.precompiled { self.precompile(&environment, ground)? } else { environment },
@@ -63,20 +64,23 @@ impl Task<'_> {
         })
     }
 
-    /// A root in which the services' host names lead to the loopback.
-    fn with_hosts(&self, root: &Layer, services: &[Service]) -> Result<Layer> {
+    /// A root whose time zones are those of the prefix, and in which the services' host names lead to the loopback.
+    fn furnish(&self, Ground { root, zones, .. }: &Ground, services: &[Service]) -> Result<Layer> {
         let lines: String =
             services.iter().filter_map(Service::host).map(|host| format!("127.0.0.1 {host}\n")).collect();
-        if lines.is_empty() {
-            return Ok(root.clone());
-        }
-        self.engine.store.layer("hosts", &(root, &lines), |draft| {
+        self.engine.store.layer("furnished", &(root, zones.is_some(), &lines), |draft| {
             link_tree(root.path(), draft)?;
-            let hosts = draft.join("etc/hosts");
-            let text = fs::read_to_string(&hosts).doing(|| format!("read {}", hosts.display()))?;
-            // The file is a link to the shared one, so it is replaced, not written.
-            let replace = || fs::remove_file(&hosts).and_then(|()| fs::write(&hosts, text + &lines));
-            replace().doing(|| format!("write {}", hosts.display()))
+            let (hosts, system_zones) = (draft.join("etc/hosts"), draft.join("usr").join(ZONES));
+            let furnish = || {
+                if zones.is_some() {
+                    remove_tree(&system_zones)?;
+                    symlink(format!("{PREFIX}/{ZONES}"), &system_zones)?;
+                }
+                // The file is a link to the shared one, so it is replaced, not written.
+                let text = fs::read_to_string(&hosts)?;
+                fs::remove_file(&hosts).and_then(|()| fs::write(&hosts, text + &lines))
+            };
+            furnish().doing(|| format!("write in {}", draft.display()))
         })
     }
 

@@ -29,7 +29,7 @@ impl Found {
             Edit::Add(added) => {
                 !added.iter().any(|it| summary(self).is_some_and(|now| now.contains(it.name().as_str())))
             }
-            edit => matches!(edit, Edit::System(_) | Edit::Conda(_) | Edit::Service(_)),
+            edit => matches!(edit, Edit::System(_) | Edit::Conda(_) | Edit::Unbundle { .. } | Edit::Service(_)),
         };
         let gave_up = |repair: &Repair| matches!(repair.edit, Edit::Drop(_) | Edit::Python(_) | Edit::Tests(_));
         let further = self.repairs.strip_prefix(other.repairs.as_slice());
@@ -191,10 +191,7 @@ impl<'a> Search<'a> {
 
 /// The distributions that a plan asks for by name or through an extra.
 pub(crate) fn wanted(plan: &Plan, planner: &Planner) -> Vec<Name> {
-    let extras = plan.setup.projects.iter().flat_map(|project| {
-        let packages = planner.evidence.packages.iter().filter(|package| package.dir == project.dir);
-        packages.flat_map(|package| project.extras.iter().filter_map(|extra| package.extras.get(extra)).flatten())
-    });
-    let all = plan.packages.wants.iter().map(|want| &want.requirement).chain(extras.map(|cited| &cited.value));
+    let extras = plan.setup.projects.iter().flat_map(|project| planner.evidence.of_extras(project));
+    let all = plan.packages.wants.iter().map(|want| &want.requirement).chain(extras);
     all.filter(|wanted| wanted.applies(plan.python.chosen, &[])).map(|wanted| wanted.name().clone()).collect()
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use envbuild_checkout::Repo;
-use envbuild_model::outcome::TestRun;
+use envbuild_model::outcome::{RUN_REACHED, TestRun};
 use envbuild_model::record::{Counts, Record};
 use envbuild_model::text::decode;
 use envbuild_model::{Context, Result, TESTBED};
@@ -19,8 +19,6 @@ use crate::journal::Journal;
 use crate::lock::Locked;
 use crate::{Engine, Environment, Halt, Progress, Step, Task};
 
-/// How the reason begins for which a run that met a limit is unfinished.
-pub(crate) const RUN_REACHED: &str = "the run reached";
 /// The harness outlives a runner that is killed, and says so in these words.
 const RUNNER_KILLED: &str = "the runner died of SIGKILL";
 

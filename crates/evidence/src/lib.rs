@@ -25,7 +25,6 @@ mod yaml;
 
 use envbuild_model::evidence::{Evidence, Install};
 use envbuild_model::{Context, Date, Error, Result, Source};
-pub use pip::without_credentials;
 
 use crate::tree::Tree;
 

@@ -41,22 +41,9 @@ pub fn without_comment(text: &str) -> &str {
     text[..text.match_indices('#').map(|(at, _)| at).find(starts_word).unwrap_or(text.len())].trim()
 }
 
-/// The text with the user and password taken out of its web addresses.
-pub fn without_credentials(text: &str) -> String {
-    let mut parts = text.split("://");
-    let mut clean = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let authority = part.split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or(part);
-        let host = authority.rfind('@').filter(|at| &part[..*at] != "git").map_or(0, |at| at + 1);
-        clean.push_str("://");
-        clean.push_str(&part[host..]);
-    }
-    clean
-}
-
 /// A PEP 508 requirement, without any credentials of its address.
 pub fn requirement(text: &str) -> Result<Requirement, String> {
-    let text = without_credentials(text.trim());
+    let text = envbuild_model::text::without_credentials(text.trim());
     text.parse().map_err(|_| format!("`{text}` is not a requirement"))
 }
 

@@ -217,6 +217,6 @@ fn note(problems: &Problems, at: Source, message: &str) {
     let mut problems = problems.borrow_mut();
     let file_start = (Source::new(&at.file, 0), String::new());
     if problems.range(file_start..).take_while(|(known, _)| known.file == at.file).count() < MAX_PROBLEMS_PER_FILE {
-        problems.insert((at, crate::pip::without_credentials(message).chars().take(300).collect()));
+        problems.insert((at, envbuild_model::text::without_credentials(message).chars().take(300).collect()));
     }
 }

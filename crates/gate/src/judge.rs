@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use envbuild_model::outcome::{Outcome, TestRun};
+use envbuild_model::outcome::{Outcome, RUN_REACHED, TestRun};
 use envbuild_runner::{classify, headline};
 
 use crate::lists::{Index, file_of};
 use crate::verdict::Rejection;
 use crate::{Cause, Lists, Seen, Status, Verdict};
 
-/// How the engine and the harness word a limit.
-const LIMIT: &str = "the run reached";
+/// How the engine and the harness word a limit on time.
 const TIME_LIMIT: &str = "the time limit";
 const INTERRUPTED: &str = "interrupted after";
 /// How many tests a reason names.
@@ -37,7 +36,9 @@ impl<'a> Runs<'a> {
         let TestRun { unfinished, results, .. } = self.before.run;
         match status {
             Status::Failed | Status::Errored | Status::Network => true,
-            Status::Missing => unfinished.as_ref().is_none_or(|why| results.is_empty() && !why.starts_with(LIMIT)),
+            Status::Missing => {
+                unfinished.as_ref().is_none_or(|why| results.is_empty() && !why.starts_with(RUN_REACHED))
+            }
             _ => false,
         }
     }
@@ -133,7 +134,7 @@ fn finished(run: &TestRun, state: &str) -> Result<(), Rejection> {
     let Some(why) = &run.unfinished else { return Ok(()) };
     let cause = match why {
         _ if why.contains(TIME_LIMIT) || why.contains(INTERRUPTED) => Cause::Timeout,
-        _ if why.starts_with(LIMIT) => Cause::Limit,
+        _ if why.starts_with(RUN_REACHED) => Cause::Limit,
         _ => Cause::NoSummary,
     };
     Err(cause.because(format!("{state}, {}", why.lines().last().unwrap_or_default())))

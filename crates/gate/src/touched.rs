@@ -1,17 +1,13 @@
 //! The files that a patch changed, and what follows from them. They are read off the disk, so every form of diff
 //! that a tool accepts is covered.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use envbuild_model::plan::{Project, Setup};
-use envbuild_model::text::decode;
+use envbuild_store::plain_text;
 use serde::Deserialize;
 use walkdir::WalkDir;
-
-/// A file that is larger than this is not read.
-const LARGEST_FILE: u64 = 4 << 20;
 
 #[derive(Deserialize)]
 struct Files {
@@ -102,11 +98,7 @@ impl Touched {
 /// The text of a plain file of a modest size that is reached through no link.
 fn read(root: &Path, path: &str) -> Option<String> {
     let file = root.join(path);
-    let is_plain = file.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE);
-    if !is_plain || file.canonicalize().ok()? != root.canonicalize().ok()?.join(path) {
-        return None;
-    }
-    Some(decode(&fs::read(file).ok()?))
+    (file.canonicalize().ok()? == root.canonicalize().ok()?.join(path)).then(|| plain_text(&file))?
 }
 
 /// The lines of a configuration file that a runner reads.

@@ -1,10 +1,11 @@
 //! What a commit says about its environment: facts, with no decision taken yet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::plan::Service;
+use crate::plan::{Project, Service};
 use crate::{Cited, Date, Minor, Name, Requirement, Source, Specifiers, Version};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -29,6 +30,33 @@ pub struct Evidence {
     pub gaps: Vec<Cited<String>>,
     /// Files that could not be read whole.
     pub warnings: Vec<Cited<String>>,
+}
+
+impl Evidence {
+    pub fn package_in(&self, dir: &str) -> Option<&Package> {
+        self.packages.iter().find(|package| package.dir == dir)
+    }
+
+    /// What a project requires without any extra.
+    pub fn outright<'a>(&'a self, project: &Project) -> impl Iterator<Item = &'a Requirement> + use<'a> {
+        self.package_in(&project.dir).into_iter().flat_map(|package| &package.requires).map(|cited| &cited.value)
+    }
+
+    /// What a project's chosen extras require, with the extras that they name in turn followed.
+    pub fn of_extras(&self, project: &Project) -> Vec<&Requirement> {
+        let Some(package) = self.package_in(&project.dir) else { return Vec::new() };
+        let (mut pending, mut seen, mut found) = (project.extras.clone(), BTreeSet::new(), Vec::new());
+        while let Some(extra) = pending.pop() {
+            let listed = package.extras.get(&extra).filter(|_| seen.insert(extra.clone()));
+            for requirement in listed.into_iter().flatten().map(|cited| &cited.value) {
+                match project.name.as_ref() == Some(requirement.name()) {
+                    true => pending.extend_from_slice(requirement.extras()),
+                    false => found.push(requirement),
+                }
+            }
+        }
+        found
+    }
 }
 
 /// A folder with packaging files.
@@ -64,6 +92,22 @@ pub struct Package {
     pub native: Vec<Cited<Language>>,
     /// The Bazel file that compiles what `setup.py` only packs.
     pub bazel: Option<Source>,
+    pub switches: Vec<Cited<Switch>>,
+}
+
+/// An option by which a build takes a library from the system, and no copy of its own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Switch {
+    pub library: String,
+    /// The untracked INI file that sets it, from the root.
+    pub file: String,
+    pub section: String,
+    pub option: String,
+}
+
+impl Switch {
+    /// The section of a file that Meson reads only when it is told to.
+    pub const OF_MESON: &str = "project options";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -144,6 +188,8 @@ pub struct Job {
     /// Why it is not the Linux test job: "runs on Windows", "may fail", "PyPy", "nightly" and the like.
     pub aside: Option<String>,
     pub installs: Vec<Cited<Install>>,
+    /// The distributions that it goes on without when their install fails.
+    pub dispensable: BTreeSet<Name>,
     pub variables: BTreeMap<String, Cited<String>>,
     pub services: Vec<Cited<Service>>,
     /// The commands that run tests, with wrappers (coverage, xvfb-run, `uv run`) taken off.

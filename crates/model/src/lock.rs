@@ -58,6 +58,17 @@ pub struct CondaPackage {
     pub hash: String,
 }
 
+/// Where the time zones stand, in the prefix and in `/usr`.
+pub const ZONES: &str = "share/zoneinfo";
+
+impl CondaPackage {
+    pub const TIME_ZONES: &str = "tzdata";
+
+    pub fn is_time_zones(&self) -> bool {
+        self.name == Self::TIME_ZONES
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Package {
     pub name: Name,

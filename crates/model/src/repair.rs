@@ -5,8 +5,13 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::evidence::Switch;
 use crate::plan::{Service, TestCommand};
 use crate::{Date, Minor, Name, Requirement};
+
+/// How the summary starts where the runner found no test, and where it found too few.
+pub const NO_TESTS: &str = "no tests were collected";
+pub const ONLY_A_CORNER: &str = "only a corner of the suite was collected";
 
 /// Why an attempt is not ready.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,6 +90,12 @@ pub enum Edit {
         name: String,
         value: String,
     },
+    /// Have a folder's build take a library from conda-forge, in place of a copy that it would download.
+    Unbundle {
+        dir: String,
+        switch: Switch,
+        conda: String,
+    },
     /// Put a folder on the path instead of building it.
     Unbuilt {
         dir: String,
@@ -122,6 +133,9 @@ impl Display for Edit {
             Self::Conda(specs) => write!(f, "add conda-forge's {}", list(specs)),
             Self::BuildRequires { of, requires } => write!(f, "build {} with {}", whose(of), list(requires)),
             Self::BuildVariable { of, name, value } => write!(f, "build {} with {name}={value}", whose(of)),
+            Self::Unbundle { switch, conda, .. } => {
+                write!(f, "build on conda-forge's {conda}, with {} on", switch.option)
+            }
             Self::Unbuilt { dir } => write!(f, "put {} on the path without building it", folder(dir)),
             Self::ImportRoot(dir) => write!(f, "put {} on the path", folder(dir)),
             Self::Variable { name, value } => write!(f, "set {name}={value}"),

@@ -13,3 +13,21 @@ pub fn tail(log: &str, lines: usize) -> String {
         cut => format!("[{cut} earlier lines cut]\n{}", all[cut..].join("\n")),
     }
 }
+
+/// The text with the user and password taken out of its web addresses.
+pub fn without_credentials(text: &str) -> String {
+    let mut parts = text.split("://");
+    let mut clean = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let authority = part.split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or(part);
+        let host = authority.rfind('@').filter(|at| &part[..*at] != "git").map_or(0, |at| at + 1);
+        clean.push_str("://");
+        clean.push_str(&part[host..]);
+    }
+    clean
+}
+
+/// The lines that Python prints between chained exceptions start so.
+pub const CHAINED: [&str; 2] = ["During handling of the above exception", "The above exception was the direct cause"];
+/// The pattern of a frame in a traceback of Python's or of pytest's. Either group is the frame's file.
+pub const FRAME: &str = r#"^(?:E? +File "([^"]+)", line [0-9]+|([^ ]+\.pyx?):[0-9]+: in )"#;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use envbuild_model::evidence::{Evidence, Job};
 use envbuild_model::plan::{Runner, TestCommand};
-use envbuild_model::{Cited, TESTBED};
+use envbuild_model::{Cited, TESTBED, in_testbed};
 
 use crate::packages::{authority, has_password};
 use crate::suite::{TABLE, join};
@@ -53,6 +53,6 @@ fn is_portable(value: &str, services: &[&str]) -> bool {
 /// The entries that lie in the checkout, made absolute so that they hold in any folder.
 fn python_path(value: &str) -> String {
     let inside = value.split(':').filter(|entry| is_portable(entry, &[]) && !entry.contains('{'));
-    let absolute = inside.map(|entry| format!("{TESTBED}/{}", join("", entry)).trim_end_matches('/').to_owned());
+    let absolute = inside.map(|entry| in_testbed(&join("", entry)));
     absolute.collect::<Vec<_>>().join(":")
 }

@@ -1,12 +1,12 @@
 //! Makes an edit to a plan.
 
-use envbuild_model::evidence::Evidence;
+use envbuild_model::evidence::{Evidence, Switch};
 use envbuild_model::plan::{Build, Packages, Plan, Project, Want};
 use envbuild_model::repair::{Edit, Repair};
-use envbuild_model::{Name, Origin, Reasoned, Requirement};
+use envbuild_model::{Name, Origin, Reasoned, Requirement, in_testbed};
 use envbuild_plan::knowledge::{debian_packages, runner_distribution, service_distributions};
 
-use crate::declared::{is_fixed_by_spec, of_extras, package_of};
+use crate::declared::is_fixed_by_spec;
 
 /// Edits the plan. An edit that is made already, or that would move what a spec pinned, changes nothing.
 ///
@@ -62,6 +62,11 @@ pub fn apply(plan: &mut Plan, repair: &Repair, evidence: &Evidence) {
             for build in builds(plan) {
                 build.variables.insert(name.clone(), value.clone());
             }
+        }
+        Edit::Unbundle { dir, switch, conda } => {
+            add_reasoned(&mut packages.conda, conda, origin);
+            let projects = setup.projects.iter_mut().filter(|project| project.dir == *dir);
+            projects.filter_map(|project| project.build.as_mut()).for_each(|build| turn_on(switch, build));
         }
         Edit::Unbuilt { dir } => {
             for project in setup.projects.iter_mut().filter(|project| project.dir == *dir) {
@@ -125,6 +130,20 @@ fn builds(plan: &mut Plan) -> impl Iterator<Item = &mut Build> {
     plan.setup.projects.iter_mut().filter_map(|project| project.build.as_mut())
 }
 
+fn turn_on(Switch { file, section, option, .. }: &Switch, build: &mut Build) {
+    let (heading, line) = (format!("[{section}]\n"), format!("{option} = true\n"));
+    let text = build.files.entry(file.clone()).or_default();
+    if !text.contains(&heading) {
+        text.push_str(&heading);
+    }
+    if !text.contains(&line) {
+        *text = text.replacen(&heading, &(heading.clone() + &line), 1);
+    }
+    if section == Switch::OF_MESON {
+        build.config_settings.insert("setup-args".into(), format!("--native-file={}", in_testbed(file)));
+    }
+}
+
 fn want(packages: &mut Packages, requirement: &Requirement, optional: bool, origin: &Origin) {
     match packages.wants.iter_mut().find(|want| want.requirement == *requirement) {
         Some(want) => want.optional &= optional,
@@ -145,14 +164,14 @@ fn forget_limits(packages: &mut Packages, name: &Name) {
 
 /// Turns a project's extras into wants, which can be dropped one by one.
 fn spell_out_extras(project: &mut Project, packages: &mut Packages, evidence: &Evidence, origin: &Origin) {
-    of_extras(evidence, project).into_iter().for_each(|requirement| want(packages, requirement, true, origin));
+    evidence.of_extras(project).into_iter().for_each(|requirement| want(packages, requirement, true, origin));
     project.extras.clear();
 }
 
 fn drop_all(plan: &mut Plan, names: &[Name], evidence: &Evidence, origin: &Origin) {
     let packages = &mut plan.packages;
     for project in &mut plan.setup.projects {
-        if of_extras(evidence, project).iter().any(|requirement| names.contains(requirement.name())) {
+        if evidence.of_extras(project).iter().any(|requirement| names.contains(requirement.name())) {
             spell_out_extras(project, packages, evidence, origin);
         }
     }
@@ -169,9 +188,7 @@ fn leave_unbuilt(project: &mut Project, packages: &mut Packages, evidence: &Evid
     if project.build.take().is_none() {
         return;
     }
-    for requirement in package_of(evidence, project).into_iter().flat_map(|package| &package.requires) {
-        want(packages, &requirement.value, false, origin);
-    }
+    evidence.outright(project).for_each(|requirement| want(packages, requirement, false, origin));
     spell_out_extras(project, packages, evidence, origin);
     if project.import_roots.is_empty() {
         project.import_roots.push(project.dir.clone());

@@ -1,9 +1,7 @@
 //! What the repository and the plan say about a distribution.
 
-use std::collections::BTreeSet;
-
-use envbuild_model::evidence::{Evidence, Install, Package};
-use envbuild_model::plan::{Plan, Project};
+use envbuild_model::evidence::Install;
+use envbuild_model::plan::Plan;
 use envbuild_model::repair::Edit;
 use envbuild_model::{Name, Origin, Requirement};
 
@@ -11,26 +9,6 @@ use crate::Attempt;
 
 /// A larger extra brings too much that nobody asked for.
 const MAX_EXTRA: usize = 6;
-
-pub(crate) fn package_of<'a>(evidence: &'a Evidence, project: &Project) -> Option<&'a Package> {
-    evidence.packages.iter().find(|package| package.dir == project.dir)
-}
-
-/// What a project's chosen extras require, with the extras that they name in turn followed.
-pub(crate) fn of_extras<'a>(evidence: &'a Evidence, project: &Project) -> Vec<&'a Requirement> {
-    let Some(package) = package_of(evidence, project) else { return Vec::new() };
-    let (mut pending, mut seen, mut found) = (project.extras.clone(), BTreeSet::new(), Vec::new());
-    while let Some(extra) = pending.pop() {
-        let listed = package.extras.get(&extra).filter(|_| seen.insert(extra.clone()));
-        for requirement in listed.into_iter().flatten().map(|cited| &cited.value) {
-            match project.name.as_ref() == Some(requirement.name()) {
-                true => pending.extend_from_slice(requirement.extras()),
-                false => found.push(requirement),
-            }
-        }
-    }
-    found
-}
 
 /// Whether a spec decided this distribution's version.
 pub(crate) fn is_fixed_by_spec(plan: &Plan, name: &Name) -> bool {
@@ -54,13 +32,12 @@ impl<'a> Attempt<'a> {
     /// What the metadata of the built projects requires outright.
     pub(crate) fn own_requirements(&self) -> impl Iterator<Item = &'a Requirement> {
         let built = self.plan.setup.projects.iter().filter(|project| project.build.is_some());
-        let requires = built.filter_map(|project| package_of(self.evidence, project)).flat_map(|own| &own.requires);
-        requires.map(|cited| &cited.value).filter(|requirement| self.applies(requirement))
+        built.flat_map(|project| self.evidence.outright(project)).filter(|requirement| self.applies(requirement))
     }
 
     /// The requirements on a distribution that resolution starts from, the project's own first.
     pub(crate) fn roots(&self, name: &Name) -> Vec<&'a Requirement> {
-        let extras = self.plan.setup.projects.iter().flat_map(|project| of_extras(self.evidence, project));
+        let extras = self.plan.setup.projects.iter().flat_map(|project| self.evidence.of_extras(project));
         let wants = self.plan.packages.wants.iter().map(|want| &want.requirement);
         let all = self.own_requirements().chain(wants).chain(extras);
         all.filter(|requirement| requirement.name() == name && self.applies(requirement)).collect()
@@ -102,7 +79,7 @@ impl<'a> Attempt<'a> {
     /// The smallest extra that holds all of these. What stands beside them there is likely to be missed next.
     pub(crate) fn extra_with(&self, missing: &[Requirement]) -> Option<Edit> {
         let built = self.plan.setup.projects.iter().filter(|project| project.build.is_some());
-        let packages = built.filter_map(|project| package_of(self.evidence, project));
+        let packages = built.filter_map(|project| self.evidence.package_in(&project.dir));
         let extras = packages.flat_map(|package| package.extras.iter().map(move |extra| (package, extra)));
         let (package, (extra, _)) = extras
             .filter(|(_, (extra, listed))| listed.len() <= MAX_EXTRA && !extra.as_str().starts_with("doc"))

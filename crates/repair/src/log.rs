@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use envbuild_model::text::{self, CHAINED};
 use envbuild_model::{PREFIX, TESTBED};
 use regex::Regex;
 
@@ -10,10 +11,8 @@ const MAX_LINE_CHARS: usize = 240;
 const REACH: usize = 16_000;
 /// What opens each distinct failure in the log of a probe.
 const SECTION: &str = "\n--- ";
-const CHAIN: [&str; 2] = ["During handling of the above exception", "The above exception was the direct cause"];
 
-static FRAME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"^(?:E? +File "([^"]+)", line \d+|([^ ]+\.pyx?):\d+: in )"#));
+static FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(text::FRAME));
 static IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[> ] *(?:from|import) +([\w.]+)"));
 static SECRET: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(://)(?:[^/\s]*@)?([^\s?'"]*)(?:\?[^\s'"]*)?"#));
 
@@ -88,7 +87,7 @@ impl<'a> Place<'a> {
     /// Whether the exception here was caught, and another raised after it.
     pub fn was_handled(self) -> bool {
         let next = self.halves().1.lines().skip(1).find(|line| !line.trim().is_empty());
-        next.is_some_and(|line| CHAIN.iter().any(|words| line.starts_with(words)))
+        next.is_some_and(|line| CHAINED.iter().any(|words| line.starts_with(words)))
     }
 
     /// Whether it lies in the failure that matters most.

@@ -11,6 +11,9 @@ use crate::{Attempt, apply};
 /// The repairs worth trying, best first. Each is new and changes the plan. There are none when no edit can help.
 pub fn propose(attempt: &Attempt) -> Vec<Repair> {
     let mut repairs = Vec::new();
+    if let Some(edit) = fallback::dispense(attempt) {
+        offer(attempt, &mut repairs, "dispensable-dependency", printable(&attempt.failure.summary), edit);
+    }
     for rule in RULES.iter() {
         let hits = rule.hits(attempt.failure);
         for action in &rule.edits {

@@ -66,6 +66,8 @@ pub(crate) enum Action {
     Plugin(PluginPart),
     /// Install the native package that holds the capture.
     Native(Part),
+    /// Turn on the project's switch for the library whose archive is captured.
+    Unbundle,
     /// Add to the build that failed, or else to the environment.
     Require(Vec<Requirement>),
     Precompile,

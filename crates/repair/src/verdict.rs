@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use envbuild_model::record::Cause;
-use envbuild_model::repair::{Failure, Stage};
+use envbuild_model::repair::{Failure, NO_TESTS, Stage};
 use envbuild_model::words::Words;
 use regex::Regex;
 use serde::Deserialize;
@@ -56,7 +56,7 @@ pub fn verdict(attempt: &Attempt) -> (Cause, String) {
         Stage::Dependency(_) => Cause::DependencyBuild,
         Stage::Build(_) => Cause::ProjectBuild,
         Stage::Import => Cause::Import,
-        Stage::Collect if summary.starts_with("no tests were collected") => Cause::NoTests,
+        Stage::Collect if summary.starts_with(NO_TESTS) => Cause::NoTests,
         Stage::Collect => Cause::Collect,
         Stage::Run => Cause::Run,
     };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use envbuild_model::Name;
 use envbuild_model::outcome::{Outcome, TestRun};
 use envbuild_model::record::{Counts, Depth, Probes};
-use envbuild_model::repair::{Failure, Stage};
+use envbuild_model::repair::{Failure, NO_TESTS, ONLY_A_CORNER, Stage};
 
 use crate::classify::Kind;
 use crate::installed;
@@ -156,9 +156,9 @@ fn collects(expected: &Expected, observed: &Observed, errors: &[Trouble]) -> Opt
     } else if run.collected == 0 {
         log += &trouble::log(&troubles(run, &[Outcome::Network]));
         log += &skip_lines(run, |_| true);
-        "no tests were collected".into()
+        NO_TESTS.into()
     } else if expected.test_files >= FILES_TO_JUDGE && seen * CORNER < expected.test_files {
-        format!("only a corner of the suite was collected: {seen} of {} test files", expected.test_files)
+        format!("{ONLY_A_CORNER}: {seen} of {} test files", expected.test_files)
     } else {
         return None;
     };

@@ -2,16 +2,13 @@
 
 use std::sync::LazyLock;
 
+use envbuild_model::text::{self, CHAINED};
 use regex::Regex;
 
 const MAX_MESSAGE_BYTES: usize = 16_000;
 const MAX_HEADLINE_CHARS: usize = 240;
-/// The lines that Python prints between chained exceptions.
-const CHAIN: [&str; 2] = ["During handling of the above exception", "The above exception was the direct cause"];
 
-static FRAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^(?:E? +File "([^"]+)", line [0-9]+|([^ ]+\.pyx?):[0-9]+: in )"#).expect("a valid pattern")
-});
+static FRAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(text::FRAME).expect("a valid pattern"));
 
 /// One exception, and the frame that raised it.
 #[derive(Debug, Default, PartialEq)]
@@ -40,7 +37,7 @@ impl Raised<'_> {
 /// The chain of exceptions in a message, the final one last. Text that is no traceback is one exception.
 pub(crate) fn chain(message: &str) -> Vec<Raised<'_>> {
     let lines: Vec<&str> = message.lines().collect();
-    let parts = lines.split(|line| CHAIN.iter().any(|start| line.starts_with(start)));
+    let parts = lines.split(|line| CHAINED.iter().any(|start| line.starts_with(start)));
     parts.map(raised).filter(|raised| !raised.lines.is_empty()).collect()
 }
 

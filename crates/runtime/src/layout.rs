@@ -17,20 +17,11 @@ use crate::{HOME, Mount};
 pub(crate) const SYSTEM: [&str; 3] = ["/etc", "/usr", "/var"];
 /// The skeleton's links, each to its namesake in `/usr`.
 pub(crate) const LINKS: [&str; 4] = ["bin", "lib", "lib64", "sbin"];
+/// A mount point for whatever else a job needs to see.
+pub const SPARE: &str = "/envbuild/src";
 /// The skeleton's empty folders.
-pub(crate) const FOLDERS: [&str; 11] = [
-    TESTBED,
-    PREFIX,
-    HOME,
-    "/opt/envbuild",
-    "/envbuild/in",
-    "/envbuild/out",
-    "/envbuild/src",
-    "/mnt",
-    "/root",
-    "/srv",
-    "/sys",
-];
+pub(crate) const FOLDERS: [&str; 11] =
+    [TESTBED, PREFIX, HOME, "/opt/envbuild", "/envbuild/in", "/envbuild/out", SPARE, "/mnt", "/root", "/srv", "/sys"];
 /// Folders that start empty for each job. They lie on the store's disk, where they cost no memory.
 const PRIVATE: [(&str, u32); 4] = [("/tmp", 0o1777), ("/var/tmp", 0o1777), ("/run", 0o755), (HOME, 0o755)];
 /// The kernel reads one page of mount options.

@@ -22,5 +22,6 @@ pub use doctor::{Check, diagnose};
 pub use envbuild_model::record::Backend;
 pub use executor::Executor;
 pub use job::{Exit, HOME, Job, Limits, Mount, Output, PATH, USER};
+pub use layout::SPARE;
 pub use system::{Recipe, lock_system, recipe, system_root};
 pub use watch::{interrupt, interrupted, unless_interrupted};

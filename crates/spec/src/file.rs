@@ -1,10 +1,9 @@
 //! Reading a spec file, and checking what its schema cannot.
 
 use std::ops::Range;
-use std::path::{Component, Path};
 
 use envbuild_model::plan::Runner;
-use envbuild_model::{Error, Result};
+use envbuild_model::{Error, Result, is_plain_path};
 use toml::Spanned;
 
 use crate::format::{Document, Recipe};
@@ -154,8 +153,9 @@ fn check(recipe: &Recipe) -> Result<(), String> {
         return Err("this runner needs `tests.program`".into());
     }
     let files = recipe.build.iter().flat_map(|build| build.files.keys());
-    let is_inside = |path: &str| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
-    if let Some(path) = files.chain(recipe.tests.iter().flat_map(|tests| &tests.dir)).find(|path| !is_inside(path)) {
+
+    if let Some(path) = files.chain(recipe.tests.iter().flat_map(|tests| &tests.dir)).find(|path| !is_plain_path(path))
+    {
         return Err(format!("`{path}` is not a plain path from the checkout's root"));
     }
     let is_word = |word: &str, marks: &str| {

@@ -6,13 +6,13 @@ use std::mem::take;
 
 use envbuild_model::evidence::{Evidence, Package};
 use envbuild_model::plan::{Build, Packages, Plan, Project, ServiceKind, TestCommand, Want};
-use envbuild_model::{Minor, Name, Origin, Requirement, Result};
+use envbuild_model::{INSTALLERS, Minor, Name, Origin, Requirement, Result};
 use envbuild_plan::knowledge::runner_distribution;
 use envbuild_plan::{Options, command_line};
 
 use crate::Spec;
 use crate::format::{BuildOptions, Recipe, Tests};
-use crate::stages::{self, Entry, is_replaced, shown, unlimited, yield_to};
+use crate::stages::{self, Entry, is_replaced, yield_to};
 
 /// `options` outrank the spec, as they do the evidence.
 pub fn plan_with_spec(evidence: &Evidence, options: &Options, spec: &Spec) -> Result<Plan> {
@@ -110,7 +110,7 @@ fn take_stages(plan: &mut Plan, stages: &[Vec<Entry>], evidence: &Evidence, orig
 
     for Want { requirement, origin, .. } in &found.wants {
         if let Some(listed) = plan.packages.wants.iter().find(|want| is_replaced(requirement, &want.requirement)) {
-            let (theirs, listed) = (shown(requirement), shown(&listed.requirement));
+            let (theirs, listed) = (requirement.plain(), listed.requirement.plain());
             plan.conflicts.push(format!("{origin} asks for {theirs}: the spec's {listed} wins"));
         }
     }
@@ -135,9 +135,7 @@ fn add_rest(plan: &mut Plan, recipe: &Recipe, origin: &Origin) {
 
 /// What a project's packaging files say that it requires.
 fn required_by<'e>(project: &Project, evidence: &'e Evidence, python: Minor) -> Vec<&'e Requirement> {
-    let Some(package) = evidence.packages.iter().find(|package| package.dir == project.dir) else { return Vec::new() };
-    let extras = project.extras.iter().filter_map(|extra| package.extras.get(extra)).flatten();
-    let all = package.requires.iter().chain(extras).map(|cited| &cited.value);
+    let all = evidence.outright(project).chain(evidence.of_extras(project));
     all.filter(|required| required.applies(python, &project.extras)).collect()
 }
 
@@ -152,8 +150,7 @@ fn add_essentials(plan: &mut Plan, evidence: &Evidence) {
     let required = unbuilt.flat_map(|project| required_by(project, evidence, python.chosen));
     let required = required.map(|required| (required.without_marker(), "required by the project"));
     let runner = runner_distribution(setup.tests.runner).map(|name| (Requirement::named(&name), "the test runner"));
-    let installers =
-        ["pip", "setuptools", "wheel"].map(|name| (Requirement::named(&Name::new(name)), "in every environment"));
+    let installers = INSTALLERS.map(|name| (Requirement::named(&Name::new(name)), "in every environment"));
     for (requirement, why) in required.chain(runner).chain(installers) {
         let mut known =
             packages.wants.iter_mut().filter(|want| want.requirement.name() == requirement.name()).peekable();
@@ -179,7 +176,7 @@ fn fit_build(build: &mut Build, package: &Package, packages: &Packages, python: 
         let listed = packages.wants.iter().map(|want| &want.requirement).find(|listed| listed.name() == tool.name());
         match listed {
             Some(listed) if !is_replaced(listed, tool) || !declared.contains(tool) => *tool = listed.clone(),
-            _ if !declared.contains(tool) => *tool = unlimited(tool),
+            _ if !declared.contains(tool) => *tool = tool.unlimited(),
             _ => {}
         }
     }
@@ -192,7 +189,7 @@ fn take_build(build: &mut Build, options: &BuildOptions) {
     if options.isolation == Some(false) {
         // The stages decide the versions. A tool that only pins another for isolated builds has no place.
         build.requires.retain(|tool| tool.name().as_str() != "oldest-supported-numpy");
-        build.requires = build.requires.iter().map(unlimited).collect();
+        build.requires = build.requires.iter().map(Requirement::unlimited).collect();
     }
     build.requires.retain(|tool| options.requires.iter().all(|given| given.name() != tool.name()));
     build.requires.extend(options.requires.iter().cloned());

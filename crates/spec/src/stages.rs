@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use envbuild_model::evidence::{Evidence, Install};
 use envbuild_model::plan::{Packages, Want};
-use envbuild_model::{Error, Minor, Name, Origin, Requirement, Result, Specifiers, Version};
+use envbuild_model::{Error, Minor, Name, Origin, Requirement, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Entry {
@@ -50,7 +50,7 @@ pub(crate) fn fold(stages: &[Vec<Requirement>], origin: &Origin) -> Packages {
         for later in stage {
             let known = standing.entry(later.name()).or_default();
             for earlier in known.iter_mut().filter(|earlier| is_replaced(earlier, later)) {
-                *earlier = unlimited(earlier);
+                *earlier = earlier.unlimited();
                 forced.remove(later.name());
             }
             known.retain(|earlier| earlier != later && *earlier != Requirement::named(later.name()));
@@ -81,9 +81,9 @@ pub fn yield_to<'a>(packages: &mut Packages, required: impl IntoIterator<Item = 
             |earlier: &Requirement, origin: &Origin| matches!(origin, Origin::Spec(_)) && is_replaced(earlier, later);
         packages.overrides.retain(|forced| !yields(&forced.value, &forced.origin));
         for want in packages.wants.iter_mut().filter(|want| yields(&want.requirement, &want.origin)) {
-            let (earlier, later) = (shown(&want.requirement), shown(later));
+            let (earlier, later) = (want.requirement.plain(), later.plain());
             lifted.push(format!("the spec installs {earlier}, but the project comes last: {later} wins"));
-            want.requirement = unlimited(&want.requirement);
+            want.requirement = want.requirement.unlimited();
         }
     }
     lifted
@@ -98,32 +98,5 @@ pub(crate) fn is_replaced(earlier: &Requirement, later: &Requirement) -> bool {
         return earlier != later;
     }
     let ranges = [earlier.specifiers(), later.specifiers()];
-    let is_shared = |version: Version| ranges.iter().all(|range| range.contains(&version));
-    !ranges.iter().any(|range| range.is_empty()) && !ranges.into_iter().flat_map(samples).any(is_shared)
-}
-
-/// Versions at and just above each bound, and the lowest. Ranges that overlap share one of each other's.
-fn samples(range: &Specifiers) -> Vec<Version> {
-    if let Some(pinned) = range.pinned() {
-        return vec![pinned];
-    }
-    let mut samples = vec!["0".to_owned()];
-    for clause in range.standard().split(',') {
-        let bound = clause.trim_start_matches(['<', '>', '=', '!', '~', ' ']).trim_end_matches(".*");
-        let Ok(version) = bound.parse::<Version>() else { continue };
-        let Some((last, first)) = version.release().split_last() else { continue };
-        let first: String = first.iter().map(|part| format!("{part}.")).collect();
-        let next = last.saturating_add(1);
-        samples.extend([bound.to_owned(), format!("{first}{last}.0.0.0.1"), format!("{first}{next}")]);
-    }
-    samples.iter().filter_map(|sample| sample.parse().ok()).collect()
-}
-
-pub(crate) fn unlimited(requirement: &Requirement) -> Requirement {
-    Requirement::new(requirement.name(), requirement.extras(), &Specifiers::default())
-}
-
-/// A requirement without its marker, and without its address, which may hold credentials.
-pub(crate) fn shown(requirement: &Requirement) -> Requirement {
-    Requirement::new(requirement.name(), &[], requirement.specifiers())
+    !ranges.iter().any(|range| range.is_empty()) && !ranges[0].meets(ranges[1])
 }

@@ -18,6 +18,12 @@ pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     draft.persist(path).map(drop).doing(doing)
 }
 
+/// The text of a stranger's file, unless it is a link, no file at all, or larger than 4 MiB.
+pub fn plain_text(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().filter(|file| file.is_file() && file.len() <= 4 << 20)?;
+    Some(envbuild_model::text::decode(&fs::read(path).ok()?))
+}
+
 /// The names in a folder, less those of files that are still being written.
 pub fn sorted_names(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();

@@ -20,7 +20,7 @@ use envbuild_model::{Context, Error, Result, check_format, key_of};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use files::{is_opaque, link_tree, make_plain, remove_tree, sorted_names, stamp, write_atomically};
+pub use files::{is_opaque, link_tree, make_plain, plain_text, remove_tree, sorted_names, stamp, write_atomically};
 pub use hashed::{Hashed, is_sha256};
 pub use layer::Layer;
 pub use owner::Owner;

@@ -27,7 +27,7 @@ fn the_past_is_whole_and_the_future_absent() {
     source.commit(&[("b", "merged")]);
     source.run("tag merged");
     source.run("checkout -q -b unmerged");
-    let older = source.commit(&[("c", "older than the commit, but no ancestor")]);
+    source.commit(&[("c", "older than the commit, but no ancestor")]);
     source.run("tag -a older -m older");
     source.run("checkout -q main");
     for _ in 0..60 {
@@ -51,7 +51,6 @@ fn the_past_is_whole_and_the_future_absent() {
     }
     let repo = Repo::open("o/n", &world.access).unwrap();
     assert_eq!([repo.identity(commit), repo.identity(commit)], [Ok(root.to_string()), Ok(root.to_string())]);
-    assert!(repo.is_ancestor(root, commit) && repo.is_ancestor(commit, commit) && !repo.is_ancestor(older, commit));
 }
 
 #[test]

@@ -32,6 +32,8 @@ def prepare(request, out):
         needs.require(request, out, attrs.get("setup_requires"))
         if os.environ.get("ENVBUILD_CYTHONIZE"):
             _cythonize(attrs.get("ext_modules") or [])
+        if os.environ.get("ENVBUILD_PLAIN_DEVELOP"):
+            attrs.get("cmdclass", {}).pop("develop", None)
         return real_setup(**attrs)
 
     real_setup, setuptools.setup = setuptools.setup, setup

@@ -1,6 +1,5 @@
 //! A locked distribution as a layer. Source is built apart from any checkout, and only its wheel is kept.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use envbuild_checkout::git_dependency;
@@ -10,8 +9,8 @@ use envbuild_model::plan::Build;
 use envbuild_model::repair::Stage;
 use envbuild_model::text::decode;
 use envbuild_model::{Date, Error, Fault, Name, Requirement, Result};
-use envbuild_runtime::Mount;
-use envbuild_store::{Layer, Owner, Scratch, link_tree, parallel};
+use envbuild_runtime::{Mount, SPARE};
+use envbuild_store::{Layer, Owner, Scratch, link_tree, parallel, plain_text};
 use serde::{Deserialize, Serialize};
 
 use super::driver::{self, Order};
@@ -20,7 +19,6 @@ use crate::environment::overlay;
 use crate::ground::Ground;
 use crate::{Part, Step, Task};
 
-const SOURCE: &str = "/envbuild/src";
 /// The first day that a zip archive can hold, which stands for today in a dependency's build.
 const EPOCH: i64 = 315_619_200;
 const DOWNLOADS_AT_ONCE: usize = 8;
@@ -109,7 +107,7 @@ impl Task<'_> {
                 crates: self.crates(ground, &layers, &folder, locked.crates_as_of)?,
                 asking,
                 mounts: vec![mount],
-                folder: format!("{SOURCE}/{folder}"),
+                folder: format!("{SPARE}/{folder}"),
                 import_roots: None,
                 epoch: EPOCH,
             })?;
@@ -130,16 +128,15 @@ impl Task<'_> {
             let folder = unpack_source(&self.engine.sources.fetch(name, artifact)?, &root)?;
             Owner::current().adopt(&root)?;
             return Ok(Source {
-                build: build_of(&text_of(folder.join("pyproject.toml"))),
+                build: build_of(&plain_text(&folder.join("pyproject.toml")).unwrap_or_default()),
                 folder: folder.strip_prefix(&root).unwrap_or(Path::new("")).to_string_lossy().into_owned(),
                 layers: vec![root.clone()],
-                mount: Mount::Writable { from: root, to: SOURCE.to_owned() },
+                mount: Mount::Writable { from: root, to: SPARE.to_owned() },
                 _held: (scratch, Vec::new()),
             });
         };
         let access = &self.engine.settings.access;
-        let (repo, commit, _) =
-            git_dependency(&format!("git+{git}@{commit}"), Date::MAX_UTC, access).map_err(theirs)?;
+        let (repo, commit, _) = git_dependency(&format!("git+{git}@{commit}"), Date::MAX_UTC, access)?;
         let layers = repo.checkout(&self.engine.store, commit).map_err(theirs)?.layers;
         let parts: Vec<Part> = layers.into_iter().map(Part::from).collect();
         let (git, path) = (repo.git()?, Path::new(subdirectory).join("pyproject.toml"));
@@ -149,7 +146,7 @@ impl Task<'_> {
             folder: subdirectory.clone(),
             layers: parts.iter().map(Part::path).collect(),
             // A build can be larger than a throwaway overlay, which lives in memory.
-            mount: overlay(SOURCE, &parts, Some(scratch.dir("changes")?)),
+            mount: overlay(SPARE, &parts, Some(scratch.dir("changes")?)),
             _held: (scratch, parts),
         })
     }
@@ -170,16 +167,11 @@ pub(crate) fn declared_build(task: &Task, name: &Name, artifact: &Artifact) -> R
 }
 
 /// An address that a repository gives is not the user's input, so it is the build that fails over a bad one.
-pub(crate) fn theirs(error: Error) -> Error {
+fn theirs(error: Error) -> Error {
     match error.fault {
         Fault::Input => Error::build(format!("a git dependency cannot be had: {}", error.cause)),
         _ => error,
     }
-}
-
-fn text_of(path: PathBuf) -> String {
-    let read = || path.symlink_metadata().ok().filter(fs::Metadata::is_file).and_then(|_| fs::read(&path).ok());
-    decode(&read().unwrap_or_default())
 }
 
 /// What the text of a `pyproject.toml` says of the build.

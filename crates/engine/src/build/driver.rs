@@ -84,7 +84,7 @@ impl Task<'_> {
 
         let argv = ["python", &format!("{HARNESS}/build.py"), &format!("{DIR_IN}/request.json"), DIR_OUT];
         let mut job = Job::new(order.ground.root.clone(), argv);
-        let (driver, prefix) = (files_layer(store, FILES)?, [tools.into(), order.ground.interpreter.clone().into()]);
+        let (driver, prefix) = (files_layer(store, FILES)?, order.ground.under(tools));
         // A dependency's build is shared by all repositories, so it gets no bytecode that one of them made.
         let warmth = order.import_roots.as_ref().map(|_| self.warmth(order.ground, order.tools, "build"));
         let warm = warmth.map(|warmth| warmth.open(PREFIX, &prefix, &scratch)).transpose()?;
@@ -159,7 +159,7 @@ fn variables(order: &Order) -> BTreeMap<String, String> {
     variables
 }
 
-pub(super) fn is_plain_file(path: &Path, largest: u64) -> bool {
+fn is_plain_file(path: &Path, largest: u64) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= largest)
 }
 

@@ -16,7 +16,7 @@ use envbuild_model::repair::Stage;
 use envbuild_model::{Context, Minor, Result};
 use envbuild_store::Layer;
 
-pub(crate) use self::dependency::{declared_build, theirs};
+pub(crate) use self::dependency::declared_build;
 pub(crate) use self::project::Tree;
 use crate::Part;
 

@@ -9,8 +9,8 @@ use envbuild_checkout::Oid;
 use envbuild_model::lock::Package;
 use envbuild_model::plan::{Build, Project};
 use envbuild_model::repair::Stage;
-use envbuild_model::{Context, Date, Error, Minor, PREFIX, Result, TESTBED, key_of};
-use envbuild_runtime::{Mount, PATH};
+use envbuild_model::{Context, Date, Error, Minor, PREFIX, Result, TESTBED, in_testbed, is_plain_path, key_of};
+use envbuild_runtime::{Mount, PATH, SPARE};
 use envbuild_store::{Owner, parallel, sorted_names};
 
 use super::dependency::Recipe;
@@ -19,8 +19,6 @@ use super::{Asking, INSTALLED, Installed, PRODUCTS, Unbuilt, install, products, 
 use crate::environment::{files_layer, overlay};
 use crate::ground::Ground;
 use crate::{Part, Task};
-
-const COMPILER_CACHE: &str = "/envbuild/src";
 
 /// The commit, laid out.
 pub(crate) struct Tree {
@@ -89,8 +87,8 @@ impl Task<'_> {
                 crates: self.crates(ground, &layers, &project.dir, Date::from_timestamp(tree.epoch, 0))?,
                 asking,
                 mounts: [overlay(TESTBED, &parts, Some(changes.clone()))].into_iter().chain(cache).collect(),
-                folder: inside(&project.dir),
-                import_roots: Some(project.import_roots.iter().map(|root| inside(root)).collect()),
+                folder: in_testbed(&project.dir),
+                import_roots: Some(project.import_roots.iter().map(|root| in_testbed(root)).collect()),
                 epoch: tree.epoch,
             })?;
             install(&delivery.wheel, ground.python, draft)?;
@@ -116,7 +114,7 @@ impl Task<'_> {
         Owner::current().adopt_top(&cache)?;
         let variables = [
             ("PATH", format!("/usr/lib/ccache:{PREFIX}/bin:{PATH}")),
-            ("CCACHE_DIR", COMPILER_CACHE.to_owned()),
+            ("CCACHE_DIR", SPARE.to_owned()),
             ("CCACHE_MAXSIZE", "1G".to_owned()),
             ("CCACHE_COMPILERCHECK", "content".to_owned()),
             // Every header must be opened, or the watch on the build's reads would miss it.
@@ -126,7 +124,7 @@ impl Task<'_> {
         for (name, value) in variables {
             build.variables.entry(name.to_owned()).or_insert(value);
         }
-        let to = COMPILER_CACHE.to_owned();
+        let to = SPARE.to_owned();
         let mount = match tree.patch {
             Some(_) => Mount::Overlay { lower: vec![cache], keep: None, to },
             None => Mount::Writable { from: cache, to },
@@ -137,7 +135,8 @@ impl Task<'_> {
     /// A layer that puts the folders of the projects that are not built on the path.
     pub(crate) fn path_layer(&self, python: Minor, projects: &[Project]) -> Result<Option<Part>> {
         let roots = projects.iter().filter(|project| project.build.is_none()).flat_map(|project| &project.import_roots);
-        let lines: String = roots.filter(|root| !root.contains(['\n', '\r'])).map(|root| inside(root) + "\n").collect();
+        let lines: String =
+            roots.filter(|root| !root.contains(['\n', '\r'])).map(|root| in_testbed(root) + "\n").collect();
         let file = [(format!("{}/__testbed__.pth", python.site_packages()), lines.as_str())];
         (!lines.is_empty()).then(|| Ok(files_layer(&self.engine.store, &file)?.into())).transpose()
     }
@@ -145,9 +144,7 @@ impl Task<'_> {
 
 /// The untracked files that a build is given. They lie under the checkout, so none hides a tracked file.
 fn given_files(task: &Task, build: &Build) -> Result<Option<Part>> {
-    let is_below =
-        |path: &str| Path::new(path).components().all(|part| matches!(part, std::path::Component::Normal(_)));
-    if let Some(path) = build.files.keys().find(|path| !is_below(path)) {
+    if let Some(path) = build.files.keys().find(|path| !is_plain_path(path)) {
         return Err(Error::input(
             format!("the build file `{path}` lies outside the checkout"),
             "give a path from its root",
@@ -157,15 +154,11 @@ fn given_files(task: &Task, build: &Build) -> Result<Option<Part>> {
     (!files.is_empty()).then(|| Ok(files_layer(&task.engine.store, &files)?.into())).transpose()
 }
 
-fn inside(folder: &str) -> String {
-    format!("{TESTBED}/{folder}").trim_end_matches('/').to_owned()
-}
-
 /// Records where the project was installed from, as PEP 610 has it. After `setup.py develop` the metadata in
 /// the checkout is the only one, or each entry point would be found twice.
 fn mark_editable(prefix: &Path, python: Minor, folder: &str) -> Result<()> {
     let site = prefix.join(python.site_packages());
-    let origin = serde_json::json!({"dir_info": {"editable": true}, "url": format!("file://{}", inside(folder))});
+    let origin = serde_json::json!({"dir_info": {"editable": true}, "url": format!("file://{}", in_testbed(folder))});
     let mark = || -> std::io::Result<()> {
         let names = sorted_names(&site);
         let is_linked = names.iter().any(|name| name.ends_with(".egg-link"));

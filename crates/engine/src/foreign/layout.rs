@@ -7,16 +7,14 @@ use std::path::{Path, PathBuf};
 
 use envbuild_keys::Installation;
 use envbuild_model::plan::{Plan, Setup};
-use envbuild_model::{Context, PREFIX, Result, TESTBED};
-use envbuild_runtime::{PATH, lock_system, system_root};
+use envbuild_model::{Context, PREFIX, Result, in_testbed};
+use envbuild_runtime::{PATH, SPARE, lock_system, system_root};
 use envbuild_store::Layer;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::build::Tree;
 use crate::{Environment, Part, Task};
 
-/// Where a `python` is put for an environment that has only a `python3`.
-const ALIAS: &str = "/envbuild/src";
 /// All that is lent of the interpreter under a virtual environment, whose prefix may be a home folder's `.local`.
 const INTERPRETER: [&str; 4] = ["bin", "include", "lib", "lib64"];
 /// How the names of the files end that a build leaves in a checkout, outside its `.egg-info`.
@@ -62,14 +60,13 @@ impl Task<'_> {
             [] => std::slice::from_ref(&project.dir),
             roots => roots,
         });
-        let mut roots: Vec<_> =
-            roots.map(|root| format!("{TESTBED}/{root}").trim_end_matches('/').to_owned()).collect();
+        let mut roots: Vec<_> = roots.map(|root| in_testbed(root)).collect();
         roots.extend(setup.variables.get("PYTHONPATH").cloned());
         let mut variables = site.variables.clone();
         let path = variables.remove("PATH").map_or(PATH.to_owned(), |own| format!("{own}:{PATH}"));
         variables.append(&mut setup.variables);
         variables.insert("PYTHONPATH".to_owned(), roots.join(":"));
-        variables.insert("PATH".to_owned(), format!("{ALIAS}:{prefix}/bin:{path}"));
+        variables.insert("PATH".to_owned(), format!("{SPARE}:{prefix}/bin:{path}"));
         variables.insert("CONDA_PREFIX".to_owned(), prefix.clone());
         setup.variables = variables;
 
@@ -78,9 +75,10 @@ impl Task<'_> {
         let mut environment = Environment::new(store, site.root.clone(), Vec::new(), testbed, setup)?;
         environment.stacks.remove(PREFIX);
         environment.stacks.extend(site.places.iter().map(|(place, part)| (place.clone(), vec![part.clone()])));
+        // Some environments have only a `python3`.
         if !python.ends_with("/python") {
             let link = |folder: &Path| symlink(python, folder.join("python")).doing(|| "link the interpreter");
-            environment.stacks.insert(ALIAS.to_owned(), vec![store.layer("alias", python, link)?.into()]);
+            environment.stacks.insert(SPARE.to_owned(), vec![store.layer("alias", python, link)?.into()]);
         }
         Ok(environment)
     }

@@ -11,7 +11,7 @@ use envbuild_checkout::Repo;
 use envbuild_keys::Installation;
 use envbuild_model::plan::{Plan, Python};
 use envbuild_model::record::{Backend, Counts, Depth, Probes, Status};
-use envbuild_model::{Date, Name, Result, Version};
+use envbuild_model::{Date, INSTALLERS, Name, Result, Version};
 use envbuild_runner::{Expected, Observed, judge};
 use envbuild_store::parallel;
 use serde::{Deserialize, Serialize};
@@ -19,9 +19,6 @@ use serde::{Deserialize, Serialize};
 use crate::from_key::LOOKUPS;
 use crate::journal::Journal;
 use crate::{Choices, Engine, Environment, Progress, Request, Task};
-
-/// These come with the interpreter, whatever the date.
-const INSTALLERS: [&str; 3] = ["pip", "setuptools", "wheel"];
 
 #[derive(Clone, Debug)]
 pub enum Foreign {

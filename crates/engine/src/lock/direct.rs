@@ -7,7 +7,7 @@ use envbuild_model::repair::Stage;
 use envbuild_model::{Context, Date, Error, Name, Requirement, Result};
 
 use super::solve::{Solver, bare, names};
-use crate::build::{Asking, Unbuilt, theirs};
+use crate::build::{Asking, Unbuilt};
 use crate::{Halt, Step};
 
 impl Solver<'_> {
@@ -49,7 +49,7 @@ impl Solver<'_> {
                 envbuild_checkout::redact(address)
             )));
         }
-        let (repo, commit, subdirectory) = git_dependency(address, as_of, &engine.settings.access).map_err(theirs)?;
+        let (repo, commit, subdirectory) = git_dependency(address, as_of, &engine.settings.access)?;
         let seconds = repo.git()?.find_commit(commit).doing(|| format!("read {commit}"))?.time().seconds();
         let artifact = Artifact::Git { git: repo.label().to_owned(), commit: commit.to_string(), subdirectory };
         Ok((artifact, Date::from_timestamp(seconds, 0).unwrap_or(as_of)))

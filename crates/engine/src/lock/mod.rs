@@ -166,10 +166,7 @@ fn likely(query: &Query, plan: &Plan, evidence: &Evidence) -> Query {
     let mut query = query.clone();
     let own: Vec<&Name> = plan.setup.projects.iter().filter_map(|project| project.name.as_ref()).collect();
     for project in &plan.setup.projects {
-        for package in evidence.packages.iter().filter(|package| package.dir == project.dir) {
-            let extras = project.extras.iter().filter_map(|extra| package.extras.get(extra)).flatten();
-            query.requirements.extend(package.requires.iter().chain(extras).map(|cited| cited.value.clone()));
-        }
+        query.requirements.extend(evidence.outright(project).chain(evidence.of_extras(project)).cloned());
     }
     query.requirements.retain(|requirement| requirement.url().is_none() && !own.contains(&requirement.name()));
     query

@@ -24,7 +24,7 @@ pub(super) fn annotate(solution: &mut Solution, plan: &Plan, projects: &[(&Proje
     for package in &mut solution.packages {
         let name = &package.name;
         let on_it = roots.iter().filter(|(requirement, _)| requirement.name() == name);
-        package.wanted = on_it.map(|(requirement, origin)| format!("{} ({origin})", shown(requirement))).collect();
+        package.wanted = on_it.map(|(requirement, origin)| format!("{} ({origin})", requirement.plain())).collect();
         package.wanted.dedup();
 
         let Some(pick) = solution.picks.iter().find(|pick| pick.name == *name) else { continue };
@@ -33,7 +33,7 @@ pub(super) fn annotate(solution: &mut Solution, plan: &Plan, projects: &[(&Proje
         };
         let packages = &plan.packages;
         let decided = packages.pins.iter().chain(&packages.overrides).chain(&packages.constraints).filter(holds);
-        package.limited_by = decided.map(|item| format!("{} ({})", shown(&item.value), item.origin)).collect();
+        package.limited_by = decided.map(|item| format!("{} ({})", item.value.plain(), item.origin)).collect();
         let moved = packages.dates.get(name);
         package.limited_by.extend(moved.map(|date| format!("as of {} ({})", date.value.date_naive(), date.origin)));
         let Some(newer) = &pick.held_back else { continue };
@@ -43,14 +43,9 @@ pub(super) fn annotate(solution: &mut Solution, plan: &Plan, projects: &[(&Proje
         let all = roots.iter().cloned().chain(from_picks);
         let limits =
             all.filter(|(requirement, _)| requirement.name() == name && !requirement.specifiers().contains(newer));
-        package.limited_by.extend(limits.map(|(requirement, origin)| format!("{} ({origin})", shown(requirement))));
+        package.limited_by.extend(limits.map(|(requirement, origin)| format!("{} ({origin})", requirement.plain())));
         if package.limited_by.is_empty() {
             package.limited_by.push(format!("{newer} requires what conflicts with the rest"));
         }
     }
-}
-
-/// A requirement without its marker, and without its address, which may hold credentials.
-fn shown(requirement: &Requirement) -> Requirement {
-    Requirement::new(requirement.name(), requirement.extras(), requirement.specifiers())
 }

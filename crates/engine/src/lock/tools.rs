@@ -7,7 +7,7 @@ use envbuild_checkout::Oid;
 use envbuild_index::{Metadata, Pick, Query};
 use envbuild_model::lock::{Package, SourceBuild};
 use envbuild_model::repair::{Failure, Stage};
-use envbuild_model::{Date, Error, Minor, Name, Requirement};
+use envbuild_model::{Date, Error, INSTALLERS, Minor, Name, Requirement};
 use envbuild_plan::knowledge::released;
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,7 @@ fn first_usable(python: Minor) -> Date {
 /// Moves pip, setuptools and wheel forward where the query's date is too early for them.
 pub(super) fn keep_installers_usable(query: &mut Query) {
     let first = first_usable(query.python);
-    for name in ["pip", "setuptools", "wheel"].into_iter().filter(|_| query.as_of < first) {
+    for name in INSTALLERS.into_iter().filter(|_| query.as_of < first) {
         query.dates.entry(Name::new(name)).or_insert(first);
     }
 }

@@ -27,7 +27,7 @@ impl Patience {
         let mut pauses = self.pauses.iter().take_while(|_| self.given_up.load(Ordering::Relaxed) < OUTAGE);
         loop {
             match catch_unwind(AssertUnwindSafe(&work)).map_err(|panic| bug(&*panic))? {
-                Err(error) if error.fault == Fault::Infrastructure => {
+                Err(error) if error.fault == Fault::Infrastructure && !envbuild_runtime::interrupted() => {
                     let Some(pause) = pauses.next() else {
                         self.given_up.fetch_add(1, Ordering::Relaxed);
                         return Err(error);

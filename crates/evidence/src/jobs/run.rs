@@ -114,6 +114,15 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Notes that the job goes on if any but its first `kept` installs fails.
+    pub fn can_do_without(&mut self, kept: usize) {
+        for install in self.job.installs.iter().skip(kept) {
+            if let Install::Requirement(requirement) = &install.value {
+                self.job.dispensable.insert(requirement.name().clone());
+            }
+        }
+    }
+
     /// Records a test command. The job's variables are those that its first test command sees.
     pub fn test(&mut self, command: Command) {
         if self.job.tests.is_empty() {
@@ -194,7 +203,7 @@ impl<'a> Run<'a> {
 }
 
 fn printable(name: &str) -> String {
-    crate::pip::without_credentials(name)
+    envbuild_model::text::without_credentials(name)
         .replace(UNKNOWN, "?")
         .replace(UNSET, "")
         .replace(char::is_control, " ")

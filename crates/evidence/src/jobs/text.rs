@@ -33,7 +33,7 @@ pub fn is_shareable(text: &str, job: &Job) -> bool {
         ["localhost", "127.0.0.1"].iter().any(|loopback| rest.starts_with(loopback))
             || job.services.iter().any(|service| service.value.host() == host)
     };
-    crate::pip::without_credentials(text) == text || text.split('@').skip(1).all(is_local)
+    envbuild_model::text::without_credentials(text) == text || text.split('@').skip(1).all(is_local)
 }
 
 pub fn bounded(text: String) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use envbuild_model::{Cited, Source, TESTBED};
+use envbuild_model::{Cited, Source, in_testbed};
 
 use super::knowledge::KNOWN;
 use super::matrix::Cell;
@@ -87,7 +87,7 @@ impl Run<'_> {
     /// The entries of a search path that lie in the checkout.
     fn search_path(&self, value: &str) -> String {
         let entries = value.split(':').filter(|entry| !entry.is_empty()).filter_map(|entry| self.place.locate(entry));
-        let entries = entries.map(|dir| format!("{TESTBED}/{dir}").trim_end_matches('/').to_owned());
+        let entries = entries.map(|dir| in_testbed(&dir));
         entries.collect::<Vec<_>>().join(":")
     }
 }

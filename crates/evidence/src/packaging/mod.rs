@@ -8,6 +8,7 @@ mod pyproject;
 pub mod ranges;
 mod setup_cfg;
 mod setup_py;
+mod switches;
 mod version;
 
 use envbuild_model::evidence::{Bound, Install, Package};
@@ -60,6 +61,7 @@ impl<'t> Draft<'t> {
         pyproject.iter().for_each(|file| draft.decide_buildable(file));
         draft.pipfile();
         draft.find_native_parts();
+        draft.find_switches();
         let asks_git = draft.build_tools().any(|tool| NAMES.git_versioners.has(tool.value.name().as_str()));
         draft.package.version_from_git |= asks_git;
         draft.find_name();

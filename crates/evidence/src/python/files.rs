@@ -1,14 +1,10 @@
 //! How a script finds and reads files. It sees the commit at `TESTBED`, and nothing else.
 
-use envbuild_model::{Source, TESTBED};
+use envbuild_model::{Source, TESTBED, in_testbed};
 
 use super::machine::Machine;
 use super::value::{Call, Data, Value};
 use crate::{path, pip};
-
-pub fn absolute(file: &str) -> String {
-    format!("{TESTBED}/{file}").trim_end_matches('/').to_owned()
-}
 
 pub fn parent(path: &str) -> &str {
     path::parent(path.trim_end_matches('/'))
@@ -38,7 +34,7 @@ impl Machine<'_> {
         let data = match method {
             "open" => return self.open(text),
             "read_text" | "read_bytes" => return super::methods::result(&self.open(text)?, "read", call),
-            "resolve" | "absolute" => Data::text(absolute(&self.locate(text)?)),
+            "resolve" | "absolute" => Data::text(in_testbed(&self.locate(text)?)),
             "as_posix" => Data::text(text),
             "with_name" => Data::text(join(parent(text), call.text(0)?)),
             "joinpath" => Data::text(join(text, &joined(call)?)),
@@ -64,7 +60,7 @@ impl Machine<'_> {
             }
             "abspath" | "realpath" | "normpath" => return self.path_method(first?, "resolve", call),
             "exists" | "isfile" | "isdir" => return self.path_method(first?, "exists", call),
-            "os.getcwd" | "pathlib.Path.cwd" => Data::text(absolute(&self.dir)),
+            "os.getcwd" | "pathlib.Path.cwd" => Data::text(in_testbed(&self.dir)),
             "compile" | "os.fspath" | "distutils.util.convert_path" => return first.cloned(),
             "exec" | "execfile" | "runpy.run_path" | "imp.load_source" => self.execute(call)?,
             _ if call.short_name() == "parse_requirements" => {

@@ -207,7 +207,7 @@ impl<'t> Machine<'t> {
         self.modules.insert(file.to_owned(), scope);
         let outer = std::mem::replace(&mut self.scope, scope);
         self.bind("__name__", Data::text(name).at(&self.at(1)));
-        self.bind("__file__", Data::text(super::files::absolute(file)).at(&self.at(1)));
+        self.bind("__file__", Data::text(envbuild_model::in_testbed(file)).at(&self.at(1)));
         self.block(&statements);
         self.scope = outer;
         Some(scope)

@@ -27,13 +27,10 @@ pub(super) type Layers = Vec<(&'static str, Files)>;
 
 /// The base, the system packages, the interpreter and the dependencies.
 pub(super) fn shared(engine: &Engine, lock: &Lock, environment: &Environment) -> Result<Layers> {
-    let mut layers = vec![("base", root(environment.root.path())?)];
-    if !lock.system.debs.is_empty() {
-        let bare = System { debs: Vec::new(), ..lock.system.clone() };
-        let base = root(system_root(engine.executor()?, &bare, true)?.path())?;
-        let system = layers.remove(0).1.over(&base);
-        layers.extend([("base", base), ("system packages", system)]);
-    }
+    let bare = System { debs: Vec::new(), ..lock.system.clone() };
+    let base = root(system_root(engine.executor()?, &bare, true)?.path())?;
+    let system = root(environment.root.path())?.over(&base);
+    let mut layers = vec![("base", base), ("system packages", system)];
     layers.push(("interpreter", stack(environment, PREFIX, |kind| kind == "conda")?));
     layers.push(("dependencies", stack(environment, PREFIX, |kind| kind == "packages")?));
     layers.push(("wheelhouse", wheelhouse(engine, lock)?));

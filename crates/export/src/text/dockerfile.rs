@@ -2,9 +2,9 @@
 //!
 //! Whatever came from a repository is an argument in the JSON form of `RUN`, where Docker expands nothing.
 
-use envbuild_model::lock::{Lock, Package};
+use envbuild_model::lock::{CondaPackage, Lock, Package, ZONES};
 use envbuild_model::plan::Project;
-use envbuild_model::{Error, PREFIX, Result, TESTBED};
+use envbuild_model::{Error, PREFIX, Result, TESTBED, in_testbed};
 use envbuild_runtime::{USER, recipe};
 use serde_json::json;
 
@@ -58,8 +58,11 @@ pub fn dockerfile(lock: &Lock, checkout: Checkout) -> Result<String> {
         run(&format!("{} && {account}", base.finish.trim().replace('\n', " && ")), []),
         "COPY --from=micromamba /bin/micromamba /usr/local/bin/\nARG CONDA_CHANNEL_ALIAS\nARG PIP_INDEX_URL".to_owned(),
         run(&format!("rmdir {PREFIX} && {create} && chown -R {USER} {PREFIX}"), lock.conda.iter().map(match_spec)),
-        format!("ENV PATH={PREFIX}/bin:$PATH CONDA_PREFIX={PREFIX} LANG=C.UTF-8\nUSER {USER}"),
     ];
+    if lock.conda.iter().any(CondaPackage::is_time_zones) {
+        steps.push(run(&format!("rm -r /usr/{ZONES} && ln -s {PREFIX}/{ZONES} /usr/{ZONES}"), []));
+    }
+    steps.push(format!("ENV PATH={PREFIX}/bin:$PATH CONDA_PREFIX={PREFIX} LANG=C.UTF-8\nUSER {USER}"));
     steps.extend(installs(&lock.packages));
     for (name, value) in &lock.setup.variables {
         steps.push(variable(name, value)?);
@@ -103,7 +106,7 @@ fn pip_with<'a>(
 
 /// The lines of a script that makes the checkout importable.
 fn installer(lock: &Lock) -> Vec<String> {
-    let inside = |path: &str| quote(format!("{TESTBED}/{path}").trim_end_matches('/'));
+    let inside = |path: &str| quote(&in_testbed(path));
     let mut lines = vec!["#!/bin/sh".to_owned(), "set -e".to_owned()];
     for Project { dir, build, import_roots, .. } in &lock.setup.projects {
         let Some(build) = build else {

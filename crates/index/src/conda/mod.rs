@@ -7,6 +7,7 @@ mod placeholder;
 mod repodata;
 mod scanner;
 mod solve;
+mod zones;
 
 use std::path::Path;
 

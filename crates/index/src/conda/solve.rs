@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use envbuild_model::lock::CondaPackage;
-use envbuild_model::{Error, Result};
+use envbuild_model::{Error, INSTALLERS, Result};
 use envbuild_store::parallel;
 use rattler_conda_types::{
     GenericVirtualPackage, MatchSpec, Matches, PackageName, PackageRecord, ParseStrictness, RepoDataRecord,
@@ -16,8 +16,6 @@ use super::repodata::Repodata;
 use crate::Sources;
 use crate::http::redact;
 
-/// These come from the package index, as of the date.
-const INSTALLERS: [&str; 3] = ["pip", "setuptools", "wheel"];
 /// What every base offers, so that a solve does not depend on the host.
 const SYSTEM: [(&str, &str); 3] = [("__glibc", "2.28"), ("__linux", "4.18"), ("__unix", "0")];
 const TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -42,6 +40,7 @@ fn solve(channel: &[Repodata], python: &str, others: &BTreeSet<&str>) -> Result<
     for text in others {
         specs.push(parse(text)?);
     }
+    // The installers come from the package index, as of the date.
     specs.retain(|spec| name_of(spec).is_some_and(|name| !INSTALLERS.contains(&name)));
     let records = reachable(channel, &specs)?;
     let virtual_packages = SYSTEM.map(|(name, version)| GenericVirtualPackage {
@@ -124,7 +123,7 @@ fn is_plain_cpython(build: &str) -> bool {
     !has_abi_flags && !["pypy", "graalpy", "debug"].iter().any(|other| build.contains(other))
 }
 
-fn locked(found: &RepoDataRecord) -> CondaPackage {
+pub(super) fn locked(found: &RepoDataRecord) -> CondaPackage {
     let record = &found.package_record;
     let md5 = || format!("md5:{}", hex::encode(record.md5.unwrap_or_default()));
     CondaPackage {

@@ -41,7 +41,13 @@ impl Sources {
         }
         let name = Some(page::last_segment(url.path())).filter(|name| filename::is_plain(name));
         let name = name.unwrap_or_else(|| "archive".to_owned());
-        let kept = self.http.block_on(keep(&self.store, &self.http, &url, &name, sha256, sha256))?;
+        let kept = match self.http.block_on(keep(&self.store, &self.http, &url, &name, sha256, sha256)) {
+            // A name server that does not answer gives another error, which is worth a retry.
+            Err(error) if error.cause.ends_with("Name or service not known") => {
+                return Err(Error::build(format!("{} is gone: no such host is known", redact(&url))));
+            }
+            kept => kept?,
+        };
         kept.ok_or_else(|| Error::build(format!("{} is gone", redact(&url))))
     }
 }

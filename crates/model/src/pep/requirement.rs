@@ -78,6 +78,16 @@ impl Requirement {
         Self { text, semicolon: None, ..self.clone() }
     }
 
+    /// Without its marker, and without its address, which may hold credentials.
+    pub fn plain(&self) -> Self {
+        Self::new(&self.name, &self.extras, &self.specifiers)
+    }
+
+    /// Its name and extras alone.
+    pub fn unlimited(&self) -> Self {
+        Self::new(&self.name, &self.extras, &Specifiers::default())
+    }
+
     /// Whether the marker holds on Linux under a late patch release of this CPython, with these extras asked for.
     pub fn applies(&self, python: Minor, extras: &[Name]) -> bool {
         self.holds(&[python.0.into(), python.1.into(), 99], extras)

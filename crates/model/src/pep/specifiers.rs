@@ -29,6 +29,23 @@ impl Specifiers {
         self.standard.contains(&version.standard)
     }
 
+    /// Whether some version satisfies both. Two ranges that meet do so at, or just above, a version that one names.
+    pub fn meets(&self, other: &Self) -> bool {
+        let around = |edge: &pep440_rs::Version| {
+            let above =
+                |tail: &[u64]| pep440_rs::Version::new(edge.release().iter().chain(tail)).with_epoch(edge.epoch());
+            [edge.clone(), above(&[]), above(&[0, 0, 0, 1]), above(&[9999])]
+        };
+        let edges = self.standard.iter().chain(other.standard.iter()).flat_map(|clause| around(clause.version()));
+        // `!=1.2.*` ends where 1.3 starts.
+        let ends = self.standard.iter().chain(other.standard.iter()).filter_map(|clause| {
+            let (last, first) = clause.version().release().split_last()?;
+            Some(pep440_rs::Version::new(first.iter().copied().chain([last + 1])))
+        });
+        let mut samples = edges.chain(ends).chain([pep440_rs::Version::new([0])]);
+        samples.any(|version| self.standard.contains(&version) && other.standard.contains(&version))
+    }
+
     /// Whether some patch release of this Python satisfies the specifiers.
     pub fn admits(&self, python: Minor) -> bool {
         let release = |patch| pep440_rs::Version::new([python.0.into(), python.1.into(), patch]);

@@ -85,6 +85,16 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
+    fn ranges_that_share_a_version_meet(
+        ranges in [r"((<|<=|>|>=|==|!=|~=)[0-2]\.[0-2],|[=!]=[0-2]\.\*,){0,3}"; 2],
+        shared in r"[0-3]\.[0-3](\.[0-3])?",
+    ) {
+        let [one, other] = ranges.map(|range| range.parse::<Specifiers>().unwrap());
+        prop_assert!(one.meets(&other) || !one.contains(&version(&shared)) || !other.contains(&version(&shared)));
+        prop_assert!(!format!("{one}<1").parse::<Specifiers>().unwrap().meets(&format!("{other}>=1").parse().unwrap()));
+    }
+
+    #[test]
     fn any_text_is_refused_or_read_back(
         text in r#"[a_é]{1,2}(\[a?\]?)?([<>=!~@( ]{1,2}[0-9][0-9.*+xkdev-]{0,5},?){0,2}(; ?(extra|python_version) ?(in|<|==|~=) ?'[0-9.*a_]{0,4}')?"#
     ) {

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 use envbuild_model::evidence::Job;
 use envbuild_model::plan::{Runner, Service, TestCommand};
-use envbuild_model::{Name, Origin, Reasoned, Requirement};
+use envbuild_model::{INSTALLERS, Name, Origin, Reasoned, Requirement};
 
 pub(crate) use self::declared::everywhere;
 pub(crate) use self::lock::committed_lock;
@@ -25,8 +25,6 @@ use crate::Context;
 use crate::knowledge::{debian_packages, runner_distribution, service_distributions, service_is_released};
 use crate::notes::{Notes, list};
 use crate::suite::Layout;
-
-const INSTALLERS: [&str; 3] = ["pip", "setuptools", "wheel"];
 
 pub(crate) fn gather<'a>(
     context: Context<'a>,

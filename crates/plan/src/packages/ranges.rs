@@ -23,16 +23,12 @@ pub(crate) fn floor(requirement: &Requirement) -> Option<Version> {
     floors.iter().filter_map(|text| text.parse().ok()).max()
 }
 
-/// Whether some version could satisfy both. Two ranges that meet do so at, or just above, a version that one mentions.
+/// Whether some release could satisfy both.
 pub(super) fn compatible(one: &Requirement, other: &Requirement) -> bool {
     if one.url().is_some() || other.url().is_some() {
         return one.url().is_none() || other.url().is_none() || one.url() == other.url();
     }
-    let edges = [one, other].into_iter().flat_map(|requirement| mentioned(requirement, |_| true));
-    let probes = edges.flat_map(|edge| [format!("{edge}.0.0.1"), format!("{edge}.999"), edge]).chain(["0".to_owned()]);
-    probes
-        .filter_map(|text| text.parse().ok())
-        .any(|version| one.specifiers().contains(&version) && other.specifiers().contains(&version))
+    one.specifiers().meets(other.specifiers())
 }
 
 /// Takes a label such as `+cu118` off a pin: such builds live on an index of their own.

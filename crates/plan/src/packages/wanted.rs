@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use envbuild_model::evidence::Package;
 use envbuild_model::plan::{Packages, Want};
-use envbuild_model::{Cited, Name, Origin, Reasoned, Requirement};
+use envbuild_model::{Cited, INSTALLERS, Name, Origin, Reasoned, Requirement};
 
 use super::ranges::{compatible, public};
+use super::siblings;
 use super::table::TABLE;
-use super::{INSTALLERS, siblings};
 use crate::Context;
 use crate::notes::Notes;
 

@@ -4,7 +4,7 @@ use chrono::{Months, TimeZone, Utc};
 use envbuild_model::evidence::Install;
 use envbuild_model::plan::Runner;
 use envbuild_model::record::Cause;
-use envbuild_model::repair::{Edit, Stage};
+use envbuild_model::repair::{Edit, NO_TESTS, ONLY_A_CORNER, Stage};
 use envbuild_model::{Name, Origin, Requirement};
 use envbuild_plan::knowledge::released;
 
@@ -22,7 +22,7 @@ const SETTLING: Months = Months::new(15);
 const YEAR_OF_WHEELS: i32 = 2017;
 /// Words of a failure that another interpreter would meet in the same way.
 const SAME_EVERYWHERE: [&str; 8] = [
-    "only a corner",
+    ONLY_A_CORNER,
     "a missing program",
     "No module named",
     "SKIPPED [",
@@ -49,6 +49,13 @@ pub(crate) fn edits(attempt: &Attempt) -> Vec<(&'static str, Edit)> {
     edits.into_iter().filter_map(|(rule, edit)| Some((rule, edit?))).collect()
 }
 
+/// What the project's CI goes on without is not worth a compiler's hour, or another interpreter.
+pub(crate) fn dispense(attempt: &Attempt) -> Option<Edit> {
+    let is_dispensable = |name: &Name| attempt.evidence.jobs.iter().any(|job| job.dispensable.contains(name));
+    let asked: Vec<Name> = involved(attempt).into_iter().filter(|name| !attempt.roots(name).is_empty()).collect();
+    (attempt.is_build() && asked.iter().all(is_dispensable)).then(|| drop_optional(attempt, asked))?
+}
+
 pub(super) fn other_tests(attempt: &Attempt) -> Option<Edit> {
     let others = attempt.plan.other_tests.iter().map(|other| &other.value);
     let mut edits = others.filter(|tests| **tests != attempt.plan.setup.tests).cloned().map(Edit::Tests);
@@ -59,9 +66,9 @@ pub(super) fn other_tests(attempt: &Attempt) -> Option<Edit> {
 fn is_runner_at_fault(attempt: &Attempt) -> bool {
     let summary = &attempt.failure.summary;
     let is_lost = |target: &String| target.contains('.') && summary.contains(&format!("No module named '{target}'"));
-    summary.starts_with("no tests were collected")
+    summary.starts_with(NO_TESTS)
         || attempt.plan.setup.tests.targets.iter().any(is_lost)
-        || summary.starts_with("only a corner")
+        || summary.starts_with(ONLY_A_CORNER)
         || attempt.failure.stage == Stage::Collect
             && !summary.contains("did not collect")
             && !is_same_everywhere(attempt)

@@ -27,6 +27,7 @@ pub(crate) fn edits(attempt: &Attempt, action: &Action, hit: &Hit) -> Vec<Edit> 
         Action::Declared => missing::declared(attempt, capture),
         Action::Plugin(part) => missing::plugins(attempt, *part, capture),
         Action::Native(part) => Vec::from_iter(native(*part, capture)),
+        Action::Unbundle => unbundle(attempt, capture),
         Action::Require(all) => all.iter().filter_map(|one| missing::distribution(attempt, one.as_str())).collect(),
         Action::PytestOption(option) => Vec::from_iter(pytest_option(attempt, option)),
         Action::Precompile => vec![Edit::Precompile],
@@ -68,6 +69,21 @@ fn native(part: Part, name: &str) -> Option<Edit> {
         }
         Part::Program | Part::PkgConfig => NATIVE.provider(part, file),
     }
+}
+
+/// The release that the build wanted comes first, since the tests may hold for no other.
+fn unbundle(attempt: &Attempt, archive: &str) -> Vec<Edit> {
+    let Some(package) = attempt.project().and_then(|project| attempt.evidence.package_in(&project.dir)) else {
+        return Vec::new();
+    };
+    let archive = archive.to_lowercase();
+    let edits = package.switches.iter().map(|cited| &cited.value).filter_map(|switch| {
+        let rest = archive.strip_prefix(&switch.library)?.trim_start_matches(['-', '_', 'v']);
+        let release = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next().filter(|it| !it.is_empty())?;
+        let specs = [format!("{}={release}", switch.library), switch.library.clone()];
+        Some(specs.map(|conda| Edit::Unbundle { dir: package.dir.clone(), switch: switch.clone(), conda }))
+    });
+    edits.flatten().collect()
 }
 
 fn variable(attempt: &Attempt, name: &str, value: String) -> Edit {

@@ -173,3 +173,25 @@ fn a_script_that_finds_no_tests_is_tried_under_the_next_interpreter() {
     case.plan.setup.tests.runner = envbuild_model::plan::Runner::Script;
     assert!(moves(&case));
 }
+
+#[test]
+fn each_downloaded_library_gets_its_switch_in_one_file() {
+    let mut case = Case::new(Stage::Build(String::new()), "");
+    for archive in ["zlib-1.2.11.tar.gz", "png-2020-src-8.0.2.tgz"] {
+        case.failure.log = format!("this one asked for https://files.example/{archive}");
+        case.repair();
+    }
+    let conda: Vec<_> = case.plan.packages.conda.iter().map(|spec| spec.value.as_str()).collect();
+    assert_eq!(conda, ["zlib=1.2.11", "png=2020"]);
+    let build = case.plan.setup.projects[0].build.as_ref().unwrap();
+    assert_eq!(build.files["build.cfg"], "[libs]\nsystem_png = true\nsystem_zlib = true\n");
+}
+
+#[test]
+fn what_ci_goes_on_without_is_dropped_before_anything_is_added_for_it() {
+    let mut case = Case::new(dependency(&["linter==1.0"]), "a.c:1:1: fatal error: zlib.h: No such file or directory");
+    assert_eq!(case.proposed()[0], "add Debian's zlib1g-dev");
+    let dispensable = [Name::new("linter")].into();
+    case.evidence.jobs.push(envbuild_model::evidence::Job { dispensable, ..Default::default() });
+    assert_eq!(case.proposed()[0], "do without linter");
+}

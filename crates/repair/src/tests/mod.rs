@@ -3,7 +3,7 @@
 mod choices;
 mod data;
 
-use envbuild_model::evidence::{Evidence, Package};
+use envbuild_model::evidence::{Evidence, Package, Switch};
 use envbuild_model::lock::{self, Artifact, Lock};
 use envbuild_model::plan::{Build, Packages, Plan, Project, Python, Runner, Setup, TestCommand, Want};
 use envbuild_model::repair::{Failure, Repair, Stage};
@@ -53,6 +53,10 @@ fn evidence() -> Evidence {
         extras: [(Name::new("fast"), cited(&["msgpack", "ujson"]))].into(),
         groups: [(Name::new("dev"), cited(&["pyyaml>=5", "python-widgets<2"]))].into(),
         modules: vec!["demo".into()],
+        switches: Vec::from(["zlib", "png"].map(|library| {
+            let (file, option) = ("build.cfg".into(), format!("system_{library}"));
+            at.cite(Switch { library: library.into(), file, section: "libs".into(), option })
+        })),
         ..Package::default()
     };
     let mut evidence = Evidence { packages: vec![package], ..Evidence::default() };
@@ -111,13 +115,15 @@ impl Case {
         Self { evidence: evidence(), plan, lock, failure, done: Vec::new() }.given("pytest==4.6.3 six==1.12.0")
     }
 
-    /// Takes `python=X.Y`, `date=DAY`, `building=PIN`, `involving=NAME` for a resolution, and `NAME==VERSION` for the lock.
+    /// Takes `python=X.Y`, `date=DAY`, `building=PIN`, `project=failing`, `involving=NAME` for a resolution, and
+    /// `NAME==VERSION` for the lock.
     fn given(mut self, words: &str) -> Self {
         for word in words.split_whitespace() {
             match (word.split_once('=').unwrap(), &mut self.failure.stage) {
                 (("python", python), _) => self.plan.python.chosen = python.parse().unwrap(),
                 (("date", day), _) => self.plan.as_of = format!("{day}T00:00:00Z").parse().unwrap(),
                 (("building", pin), stage) => *stage = dependency(&[pin]),
+                (("project", _), stage) => *stage = Stage::Build(String::new()),
                 (("involving", name), Stage::Resolve(names)) => names.push(Name::new(name)),
                 ((name, version), _) => self.install(name, &version[1..]),
             }

@@ -4,7 +4,7 @@ use std::env;
 use std::process::Command;
 
 use envbuild_model::Error;
-use envbuild_model::text::{decode, tail};
+use envbuild_model::text::{decode, tail, without_credentials};
 
 use super::recipe::recipe;
 
@@ -81,16 +81,6 @@ fn honoured(dump: &str) -> String {
             .any(|wanted| name.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with("::")))
     };
     dump.lines().filter(is_honoured).flat_map(|line| [line, "\n"]).collect()
-}
-
-fn without_credentials(text: &str) -> String {
-    let mut parts = text.split("://");
-    let first = parts.next().unwrap_or_default();
-    let rest = parts.map(|part| {
-        let authority = part.split(|letter: char| letter == '/' || letter.is_whitespace()).next().unwrap_or_default();
-        &part[authority.rfind('@').map_or(0, |at| at + 1)..]
-    });
-    [first].into_iter().chain(rest).collect::<Vec<_>>().join("://")
 }
 
 #[cfg(test)]

@@ -15,15 +15,14 @@ use envbuild_model::lock::CondaPackage;
 use envbuild_model::text::{decode, tail};
 use envbuild_model::{Context, Date, Error, Fault, Result};
 use envbuild_runner::{DIR_IN, DIR_OUT};
-use envbuild_store::{Layer, Owner, link_tree};
+use envbuild_store::{Layer, Owner, link_tree, plain_text};
 use walkdir::WalkDir;
 
 use self::manifests::Wanted;
-use super::driver::is_plain_file;
+
 use crate::Task;
 use crate::ground::Ground;
 
-const LARGEST_FILE: u64 = 4 << 20;
 const LOGGED_LINES: usize = 12;
 /// Words by which cargo says that the registry could not be reached, which is no fault of the source.
 const UNREACHABLE: [&str; 3] = ["spurious network error", "failed to download", "download of config.json failed"];
@@ -108,9 +107,9 @@ fn cargo_files(layers: &[PathBuf]) -> BTreeMap<PathBuf, String> {
         let entries = WalkDir::new(layer).into_iter().filter_entry(|entry| entry.file_name() != ".git").flatten();
         for entry in entries.filter(|entry| entry.file_name() == "Cargo.toml" || entry.file_name() == "Cargo.lock") {
             let path = entry.path().strip_prefix(layer).unwrap_or(entry.path()).to_owned();
-            match is_plain_file(entry.path(), LARGEST_FILE) {
-                true => files.insert(path, decode(&fs::read(entry.path()).unwrap_or_default())),
-                false => files.remove(&path),
+            match plain_text(entry.path()) {
+                Some(text) => files.insert(path, text),
+                None => files.remove(&path),
             };
         }
     }

@@ -210,6 +210,7 @@ impl Run<'_> {
     }
 
     fn chain(&mut self, first: &Block, links: &[(bool, Block)]) -> Status {
+        let before = self.job.installs.len();
         let mut status = self.block(first);
         for (wanted, block) in links {
             status = match status {
@@ -218,6 +219,15 @@ impl Run<'_> {
                 // `unknown && false` is false, and `unknown || true` is true.
                 None => self.perhaps(block).filter(|status| status != wanted),
             };
+        }
+        if let Some((false, last)) = links.last()
+            && let [Statement::Command { words, .. }] = &last[..]
+            && self
+                .fields(&words[..words.len().min(1)])
+                .iter()
+                .any(|word| ["echo", "true", ":"].contains(&word.as_str()))
+        {
+            self.can_do_without(before);
         }
         status
     }

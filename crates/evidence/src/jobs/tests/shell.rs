@@ -109,3 +109,9 @@ fn commands_can_set_a_job_aside() {
     // A project's only job is its test job, pre-releases or not.
     assert_eq!(aside("pip install --pre numpy; pytest"), None);
 }
+
+#[test]
+fn an_install_whose_failure_is_forgiven_is_dispensable() {
+    let script = "pip install a && python -c 'import a' || echo no a\npip install b || exit 1\npip install c || true";
+    assert_eq!(Vec::from_iter(job(script).dispensable.iter().map(|name| name.as_str())), ["a", "c"]);
+}
