@@ -32,6 +32,9 @@ fn the_time_zones_are_those_of_the_date() {
         let envbuild = Envbuild::on(backend);
         let record = envbuild.ready(&project, &["--as-of", day, "--python", "3.7"]);
         assert_eq!(envbuild.shell(&record, offset).ok().trim(), expected);
+        // dateutil reads only the first part of a file, whose count of transitions stands here.
+        let transitions = envbuild.shell(&record, "od -An -tu1 -j35 -N1 /usr/share/zoneinfo/America/Mexico_City");
+        assert_ne!(transitions.ok().trim(), "0");
     }
 }
 

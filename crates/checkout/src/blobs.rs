@@ -1,4 +1,4 @@
-//! The pool of files that every checkout links to.
+//! A checkout's files, as links into the store's pool.
 //!
 //! A file is pooled under its content and its path, so two paths of one tree are never the same file.
 
@@ -6,19 +6,18 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use envbuild_model::{Context, Error, Result, sha256};
-use envbuild_store::{Store, stamp};
+use envbuild_store::{POOL, Store, stamp};
 use git2::ErrorCode;
 
 use crate::changes::{Entry, Kind};
 use crate::endings::Endings;
 use crate::{Repo, parallel};
 
-const POOL: &str = "blobs";
 const MOST_BYTES: u64 = 16 << 30;
 const FEWEST_FOR_A_THREAD: usize = 64;
 
@@ -68,12 +67,4 @@ fn write(target: &Path, entry: Entry, content: &[u8], pooled: &Path) -> io::Resu
     // Only a finished file enters the pool. If another process was first, this one stays a copy.
     let _ = fs::hard_link(target, pooled);
     Ok(())
-}
-
-/// Removes the pooled files that no layer holds any more, and returns their size. It is safe at any time.
-pub fn prune_blobs(store: &Store) -> Result<u64> {
-    let pool = store.area(POOL)?;
-    let files = pool.read_dir().doing(|| format!("read {}", pool.display()))?.flatten();
-    let unused = files.filter_map(|file| Some((file.path(), file.metadata().ok().filter(|found| found.nlink() == 1)?)));
-    Ok(unused.filter(|(path, _)| fs::remove_file(path).is_ok()).map(|(_, found)| found.len()).sum())
 }

@@ -24,7 +24,6 @@ use std::path::PathBuf;
 use envbuild_store::parallel;
 
 pub use address::redact;
-pub use blobs::prune_blobs;
 pub use checkout::Checkout;
 pub use dependency::git_dependency;
 pub use git2::Oid;

@@ -99,12 +99,13 @@ impl Task<'_> {
 
     pub(crate) fn ground(&self, foundation: &Foundation) -> Step<Ground> {
         let version = foundation.version()?.to_owned();
-        let root = || system_root(self.engine.executor()?, &foundation.system, self.engine.settings.access.offline);
         let (zones, conda): (Vec<_>, Vec<_>) = foundation.conda.iter().cloned().partition(CondaPackage::is_time_zones);
-        let layer = |packages: &[CondaPackage]| self.engine.sources.conda_layer(packages);
-        let interpreter =
-            || parallel::both(|| (!zones.is_empty()).then(|| layer(&zones)).transpose(), || layer(&conda));
-        let (root, (zones, interpreter)) = parallel::both(
+        let root = || {
+            let root = system_root(self.engine.executor()?, &foundation.system, self.engine.settings.access.offline)?;
+            Ok((zones.first().map(|package| self.zones(package, &root)).transpose()?, root))
+        };
+        let interpreter = || self.engine.sources.conda_layer(&conda);
+        let ((zones, root), interpreter) = parallel::both(
             || self.journal.stage("system", "system packages", root),
             || self.journal.stage("interpreter", &format!("Python {version}"), interpreter),
         )

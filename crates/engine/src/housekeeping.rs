@@ -1,6 +1,5 @@
 //! What in a store may be evicted.
 
-use envbuild_checkout::prune_blobs;
 use envbuild_model::Result;
 use envbuild_store::Store;
 use envbuild_store::gc::{Cached, Collected, Policy, entries, keyed_entries};
@@ -22,11 +21,7 @@ const ANY_WORK: &[&str] = &[""];
 /// Sweeps a store, and evicts what was used longest ago until it fits `budget` bytes.
 pub fn collect_garbage(store: &Store, budget: Option<u64>, dry_run: bool) -> Result<Collected> {
     let caches = if budget.is_some() { caches(store) } else { Vec::new() };
-    let collected = store.collect(Policy { budget, dry_run, kept_kinds: KEPT_LAYERS, caches, pool: "blobs" })?;
-    if !dry_run {
-        prune_blobs(store)?;
-    }
-    Ok(collected)
+    store.collect(Policy { budget, dry_run, kept_kinds: KEPT_LAYERS, caches })
 }
 
 fn caches(store: &Store) -> Vec<Cached> {

@@ -23,6 +23,7 @@ mod search;
 mod specs;
 mod why;
 mod work;
+mod zones;
 
 use std::sync::{Arc, OnceLock};
 

@@ -109,6 +109,13 @@ pub(crate) fn best<'a>(candidates: &[Candidate<'a>], python: Minor) -> Option<&'
     candidates.iter().reduce(|best, next| if better(next, best) { next } else { best }).map(|best| best.job)
 }
 
+/// The job that installs most, where `chosen` only rivals it.
+pub(crate) fn fuller<'a>(candidates: &[Candidate<'a>], chosen: &Job) -> Option<&'a Job> {
+    let own = candidates.iter().find(|candidate| std::ptr::eq(candidate.job, chosen))?;
+    let fullest = candidates.iter().filter(|other| other.job.ci == chosen.ci).max_by_key(|other| other.fullness)?;
+    (fullest.fullness > own.fullness && own.fullness.rivals(fullest.fullness)).then_some(fullest.job)
+}
+
 /// How many distributions one job holds further back than another does.
 fn older_caps(one: &Candidate, other: &Candidate) -> usize {
     one.caps.iter().filter(|(name, cap)| other.caps.get(name).is_none_or(|theirs| *cap < theirs)).count()

@@ -50,6 +50,9 @@ pub fn plan(evidence: &Evidence, options: &Options) -> Result<Plan> {
     let (tests, other_tests) = suite::decide(&layout, job, &mut notes);
     let services = services(evidence, job, &mut notes);
     let mut wanted = packages::gather(context, &layout, job, &tests, &services, &mut notes);
+    if let Some(fuller) = job.and_then(|job| job::fuller(&jobs, job)) {
+        wanted.add_skipped_for(fuller, &mut notes);
+    }
     let projects = projects::decide(&mut wanted, &mut notes);
     let variables = variables::decide(evidence, job, &tests.value);
     let mut packages = wanted.finish(&mut notes);

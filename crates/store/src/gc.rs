@@ -24,8 +24,6 @@ pub struct Policy<'a> {
     /// The kinds of layer that are never evicted.
     pub kept_kinds: &'a [&'a str],
     pub caches: Vec<Cached>,
-    /// An area of hard links into layers, which its owner prunes once no layer shares them.
-    pub pool: &'a str,
 }
 
 /// A file or folder that is no layer, and whose loss costs only time.
@@ -61,9 +59,9 @@ pub struct Evicted {
 impl Store {
     /// Sweeps, then evicts until the store fits its budget. It is safe beside any other work.
     pub fn collect(&self, policy: Policy) -> Result<Collected> {
-        let Policy { budget, dry_run, kept_kinds, caches, pool } = policy;
+        let Policy { budget, dry_run, kept_kinds, caches } = policy;
         let _alone = self.hold(COLLECTING)?;
-        let mut usage = Usage::of(&self.root, pool);
+        let mut usage = Usage::of(&self.root, crate::POOL);
         let mut collected = Collected { dry_run, budget, before: usage.total(), ..Collected::default() };
         usage.release_pool();
         for (path, _lock) in entries(&self.root.join("scratch")).into_iter().filter_map(abandoned) {
@@ -89,6 +87,9 @@ impl Store {
             };
             let bytes = if dry_run { usage.release(&path) } else { self.evict(&path, lock, &mut usage)? };
             collected.evicted.push(Evicted { path: path.strip_prefix(&self.root).unwrap_or(&path).to_owned(), bytes });
+        }
+        if !dry_run {
+            self.prune_pool()?;
         }
         Ok(Collected { after: usage.total(), ..collected })
     }

@@ -9,6 +9,7 @@ mod hashed;
 mod layer;
 mod owner;
 pub mod parallel;
+mod pool;
 mod scratch;
 
 use std::fs;
@@ -24,6 +25,7 @@ pub use files::{is_opaque, link_tree, make_plain, plain_text, remove_tree, sorte
 pub use hashed::{Hashed, is_sha256};
 pub use layer::Layer;
 pub use owner::Owner;
+pub use pool::POOL;
 pub use scratch::Scratch;
 
 const FORMAT: u32 = 1;

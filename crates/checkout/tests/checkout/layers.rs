@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use envbuild_checkout::{Access, Oid, Repo, prune_blobs};
+use envbuild_checkout::{Access, Oid, Repo};
 use envbuild_model::Fault;
 use envbuild_store::Store;
 
@@ -57,10 +57,6 @@ fn a_file_is_stored_once_and_pruned_when_unused() {
     assert_eq!(second.len(), 2, "a large change makes a full tree");
     assert_eq!(inode(&first, "kept"), inode(&second, "kept"));
     assert_ne!(inode(&first, "kept"), inode(&first, "twin"));
-    let store = Store::open(&world.access.store).unwrap();
-    assert_eq!(prune_blobs(&store), Ok(0));
-    fs::remove_dir_all(store.root().join("layers/tree")).unwrap();
-    assert_eq!(prune_blobs(&store), Ok(8));
 }
 
 #[test]

@@ -1,24 +1,26 @@
-//! A wheel of the index as a layer. It needs no interpreter and no container.
+//! A wheel of the index as a layer, unpacked once for all the interpreters that it suits.
 
 use std::fs;
 use std::path::Path;
 
 use envbuild_model::lock::Artifact;
-use envbuild_model::{Context, Minor, Name, Result, key_of};
+use envbuild_model::{Context, INSTALLERS, Minor, Name, Result, key_of};
 use envbuild_store::{Layer, link_tree};
 
 use super::{INSTALLED, install};
 use crate::Task;
 
-/// From this size on a wheel is kept only unpacked, and only once for all the interpreters that it suits.
-const LARGE: u64 = 16 << 20;
+/// From this size on a wheel is kept only unpacked.
+const LARGE: u64 = 4 << 20;
+/// From this size on a file is worth looking for in other releases.
+const WORTH_SHARING: u64 = 64 << 10;
 
 impl Task<'_> {
     pub(crate) fn install_wheel(&self, python: Minor, name: &Name, wheel: &Artifact) -> Result<Layer> {
         let store = &self.engine.store;
         let _alone = store.hold(&format!("unpacking-{}", key_of(wheel)))?;
         store.layer("wheel", &(wheel, python), |draft| {
-            let earlier: Option<Minor> = store.recall("large-wheel", wheel);
+            let earlier: Option<Minor> = store.recall("unpacked-for", wheel);
             if let Some((other, twin)) =
                 earlier.and_then(|other| Some((other, store.find_layer("wheel", &(wheel, other))?)))
             {
@@ -27,10 +29,13 @@ impl Task<'_> {
             }
             let file = self.engine.sources.fetch(name, wheel)?;
             install(&file, python, draft)?;
-            // Headers stand in a folder that is named after the interpreter, and the record of files with them.
-            if file.metadata().is_ok_and(|file| file.len() >= LARGE) && !draft.join(INSTALLED).join("include").exists()
-            {
-                store.remember("large-wheel", wheel, &python)?;
+            store.share(draft, WORTH_SHARING)?;
+            // Headers and the installers' scripts are named after the interpreter.
+            if draft.join(INSTALLED).join("include").exists() || INSTALLERS.contains(&name.as_str()) {
+                return Ok(());
+            }
+            store.remember("unpacked-for", wheel, &python)?;
+            if file.metadata().is_ok_and(|file| file.len() >= LARGE) {
                 fs::remove_file(&file).doing(|| format!("remove {}", file.display()))?;
             }
             Ok(())

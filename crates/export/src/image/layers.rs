@@ -31,7 +31,7 @@ pub(super) fn shared(engine: &Engine, lock: &Lock, environment: &Environment) ->
     let base = root(system_root(engine.executor()?, &bare, true)?.path())?;
     let system = root(environment.root.path())?.over(&base);
     let mut layers = vec![("base", base), ("system packages", system)];
-    layers.push(("interpreter", stack(environment, PREFIX, |kind| kind == "conda")?));
+    layers.push(("interpreter", stack(environment, PREFIX, |kind| matches!(kind, "conda" | "zones"))?));
     layers.push(("dependencies", stack(environment, PREFIX, |kind| kind == "packages")?));
     layers.push(("wheelhouse", wheelhouse(engine, lock)?));
     Ok(layers)
@@ -54,7 +54,7 @@ pub(super) fn of_the_commit(environment: &Environment) -> Result<Layers> {
         layers.push(("history", pack));
     }
     layers.push(("checkout", checkout));
-    layers.push(("project", stack(environment, PREFIX, |kind| !matches!(kind, "conda" | "packages"))?));
+    layers.push(("project", stack(environment, PREFIX, |kind| !matches!(kind, "conda" | "zones" | "packages"))?));
     Ok(layers)
 }
 

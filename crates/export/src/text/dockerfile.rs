@@ -60,7 +60,12 @@ pub fn dockerfile(lock: &Lock, checkout: Checkout) -> Result<String> {
         run(&format!("rmdir {PREFIX} && {create} && chown -R {USER} {PREFIX}"), lock.conda.iter().map(match_spec)),
     ];
     if lock.conda.iter().any(CondaPackage::is_time_zones) {
-        steps.push(run(&format!("rm -r /usr/{ZONES} && ln -s {PREFIX}/{ZONES} /usr/{ZONES}"), []));
+        steps.push(run(
+            &format!(
+                "cd {PREFIX}/{ZONES} && zic -b fat -d . tzdata.zi && rm -r /usr/{ZONES} && ln -s $PWD /usr/{ZONES}"
+            ),
+            [],
+        ));
     }
     steps.push(format!("ENV PATH={PREFIX}/bin:$PATH CONDA_PREFIX={PREFIX} LANG=C.UTF-8\nUSER {USER}"));
     steps.extend(installs(&lock.packages));

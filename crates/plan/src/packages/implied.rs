@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use envbuild_model::evidence::Job;
 use envbuild_model::plan::TestCommand;
 use envbuild_model::{Cited, Name, Origin, Reasoned, Requirement, Source};
 
 use super::{Wanted, declared, is_namesake};
+use crate::Context;
 use crate::knowledge::{distribution_for, plugin_for_fixture, plugin_for_ini_key, plugin_for_option};
 use crate::notes::Notes;
 use crate::suite::is_stray;
@@ -82,6 +84,17 @@ impl Wanted<'_> {
             } else if in_suite {
                 self.insist(&name);
             }
+        }
+    }
+
+    /// Adds what another job installs and tests skip without. Its versions are those of its own interpreter.
+    pub fn add_skipped_for(&mut self, job: &Job, notes: &mut Notes) {
+        let Context { evidence, python, as_of } = self.context;
+        let mut theirs = Wanted::new(self.context);
+        theirs.install(&job.installs, &mut Notes::default());
+        for Cited { value: import, at } in evidence.code.imports.iter().filter(|import| import.value.in_tests) {
+            let name = distribution_for(&import.module, python, as_of).filter(|name| theirs.has(name));
+            self.imply(name, at, &format!("the job `{}` with the import of {}", job.name, import.module), notes);
         }
     }
 

@@ -204,3 +204,20 @@ fn a_job_that_is_named_for_another_build_of_python_is_set_aside() {
         assert_eq!(taken(&[&other, USUAL], ""), "pytest tests with lxml pytest");
     }
 }
+
+#[test]
+fn what_a_fuller_job_installs_is_added_where_tests_skip_without_it() {
+    let fixture = "
+    //- .travis.yml
+    jobs:
+      include:
+        - {python: 3.6, install: pip install pytest lxml pandas==0.23 pikepdf, script: pytest}
+        - {python: 3.7, install: pip install pytest lxml, script: pytest}
+    //- tests/test_a.py
+    import pytest
+    pandas = pytest.importorskip('pandas')
+    scipy = pytest.importorskip('scipy')
+    ";
+    let plan = plan("2019-06-15", fixture);
+    assert_eq!((plan.python.chosen.to_string(), wants(&plan)), ("3.7".into(), texts(["lxml", "pandas", "pytest"])));
+}

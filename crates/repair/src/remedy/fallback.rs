@@ -21,7 +21,7 @@ const SETTLING: Months = Months::new(15);
 /// By the start of this year, wheels for Linux were common.
 const YEAR_OF_WHEELS: i32 = 2017;
 /// Words of a failure that another interpreter would meet in the same way.
-const SAME_EVERYWHERE: [&str; 8] = [
+const SAME_EVERYWHERE: [&str; 10] = [
     ONLY_A_CORNER,
     "a missing program",
     "No module named",
@@ -30,6 +30,9 @@ const SAME_EVERYWHERE: [&str; 8] = [
     "No such file",
     "Connection refused",
     "shared object file",
+    // Tables of leap seconds run out.
+    "dubious year",
+    "is expired",
 ];
 
 type Named = (&'static str, Option<Edit>);

@@ -71,7 +71,7 @@ fn native(part: Part, name: &str) -> Option<Edit> {
     }
 }
 
-/// The release that the build wanted comes first, since the tests may hold for no other.
+/// Only the release that the build wanted will do, since the tests may hold for no other.
 fn unbundle(attempt: &Attempt, archive: &str) -> Vec<Edit> {
     let Some(package) = attempt.project().and_then(|project| attempt.evidence.package_in(&project.dir)) else {
         return Vec::new();
@@ -80,10 +80,10 @@ fn unbundle(attempt: &Attempt, archive: &str) -> Vec<Edit> {
     let edits = package.switches.iter().map(|cited| &cited.value).filter_map(|switch| {
         let rest = archive.strip_prefix(&switch.library)?.trim_start_matches(['-', '_', 'v']);
         let release = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next().filter(|it| !it.is_empty())?;
-        let specs = [format!("{}={release}", switch.library), switch.library.clone()];
-        Some(specs.map(|conda| Edit::Unbundle { dir: package.dir.clone(), switch: switch.clone(), conda }))
+        let conda = format!("{}={release}", switch.library);
+        Some(Edit::Unbundle { dir: package.dir.clone(), switch: switch.clone(), conda })
     });
-    edits.flatten().collect()
+    edits.collect()
 }
 
 fn variable(attempt: &Attempt, name: &str, value: String) -> Edit {

@@ -78,7 +78,8 @@ pub fn system_root(executor: &Executor, system: &System, offline: bool) -> Resul
             debs::fetch(&Apt::open(executor, base.path())?, &system.debs)?;
         }
         tree::overlay_onto(base.path(), root)?;
-        install::packages(executor, root, &system.debs)
+        install::packages(executor, root, &system.debs)?;
+        executor.store().share(root, 0)
     })
 }
 

@@ -26,7 +26,7 @@ fn layer(store: &Store, kind: &str, days: u64) -> Layer {
 }
 
 fn policy(budget: u64) -> Policy<'static> {
-    Policy { budget: Some(budget), dry_run: false, kept_kinds: &["base"], caches: Vec::new(), pool: "pool" }
+    Policy { budget: Some(budget), dry_run: false, kept_kinds: &["base"], caches: Vec::new() }
 }
 
 #[test]
@@ -58,10 +58,11 @@ fn a_file_with_several_names_counts_once_and_goes_with_the_last() {
     let (_folder, store) = store();
     let first = layer(&store, "wheel", 2).path().to_owned();
     store.layer::<Error>("packages", &1, |root| link_tree(&first, root)).unwrap();
-    link_tree(&first, &store.area("pool").unwrap()).unwrap();
+    link_tree(&first, &store.area(crate::POOL).unwrap()).unwrap();
     let done = store.collect(policy(0)).unwrap();
     assert_eq!((done.before / MIB, done.after / MIB), (1, 0));
     assert_eq!(done.evicted.iter().map(|evicted| evicted.bytes / MIB).collect::<Vec<_>>(), [0, 1]);
+    assert!(entries(&store.area(crate::POOL).unwrap()).is_empty());
 }
 
 #[test]
