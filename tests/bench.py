@@ -3,6 +3,7 @@
 
 A is the recipe of the official images: conda create, pip install, collect.
 B is a hand-tuned script: micromamba once an interpreter, then uv venv, uv pip install, collect.
+Under an interpreter that uv does not know, B links a copy of it and takes pip.
 Both are told envbuild's answers. They run a project's build on this machine, so give only clones that you trust.
 Needs micromamba, git and unshare.
 """
@@ -18,11 +19,13 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable
 
 Json = dict[str, Any]
+BEFORE_UV = ("2.7", "3.4", "3.5")
 
 
 def run(*argv: str | Path, cwd: Path | None = None, env: dict[str, str] | None = None, check: bool = True) -> str:
@@ -49,7 +52,7 @@ class Answer:
 
     def editables(self) -> list[str]:
         return [
-            word for project in self.setup["projects"] if project["build"] for word in ("-e", project["dir"] or ".")
+            word for project in self.setup["projects"] if "build" in project for word in ("-e", project["dir"] or ".")
         ]
 
 
@@ -71,29 +74,27 @@ class Script:
         tree, prefix = self.checkout(answer)
         channel = ("--override-channels", "-c", "conda-forge")
         run(self.tools / "conda", "create", "-qy", "-p", prefix, *channel, f"python={answer.python}", env=self.caches)
-        for wanted in (answer.pins(), answer.editables()):
-            run(prefix / "bin/python", "-m", "pip", "install", *wanted, cwd=tree, env=self.caches)
+        self.pip(answer, tree, prefix)
         self.collect(answer, tree, prefix)
 
     def tuned(self, answer: Answer) -> None:
         tree, prefix = self.checkout(answer)
         python, uv = self.folder / answer.python, self.tools / "uv"
         if not python.exists():
-            run(
-                "micromamba",
-                "create",
-                "-qy",
-                "-p",
-                python,
-                "-c",
-                "conda-forge",
-                f"python={answer.python}",
-                env=self.caches,
-            )
-        run(uv, "venv", "-q", "-p", python / "bin/python", prefix, env=self.caches)
-        wanted = (*answer.pins(), *answer.editables())
-        run(uv, "pip", "install", "-q", "--no-sources", "-p", prefix, *wanted, cwd=tree, env=self.caches)
+            wanted = (f"python={answer.python}", "pip")
+            run("micromamba", "create", "-qy", "-p", python, "-c", "conda-forge", *wanted, env=self.caches)
+        if answer.python in BEFORE_UV:
+            run("cp", "-al", python, prefix)
+            self.pip(answer, tree, prefix, "--no-compile", "--no-deps")
+        else:
+            run(uv, "venv", "-q", "-p", python / "bin/python", prefix, env=self.caches)
+            install = (uv, "pip", "install", "-q", "--no-sources", "-p", prefix)
+            run(*install, *answer.pins(), *answer.editables(), cwd=tree, env=self.caches)
         self.collect(answer, tree, prefix)
+
+    def pip(self, answer: Answer, tree: Path, prefix: Path, *options: str) -> None:
+        for wanted in (answer.pins(), answer.editables()):
+            run(prefix / "bin/python", "-m", "pip", "install", *options, *wanted, cwd=tree, env=self.caches)
 
     def checkout(self, answer: Answer) -> tuple[Path, Path]:
         place = self.folder / "commits" / answer.record["commit"]
@@ -121,7 +122,7 @@ def timed(work: Callable[[Any], object], items: list[Any]) -> list[float]:
         except RuntimeError as error:
             print(error, file=sys.stderr)
             return []
-        seconds.append(time.perf_counter() - start)
+        seconds.append(round(time.perf_counter() - start, 3))
     return seconds
 
 
@@ -159,21 +160,21 @@ def measure(options: argparse.Namespace, tools: Path, folder: Path, subject: str
             records[commit] = json.loads(run(options.envbuild, repo, commit, "--probe", "collect", *flags))
 
         seconds[backend] = timed(build, commits)
-    plans = {
-        commit: json.loads(run(options.envbuild, "plan", repo, commit, "--no-spec", "--json")) for commit in records
-    }
-    answers = [Answer(record, plans[commit]["setup"]) for commit, record in records.items()]
-    seconds["B"] = timed(Script(tools, folder / "b", repo).tuned, answers)
-    seconds["A"] = timed(Script(tools, folder / "a", repo).official, answers[: 1 + options.official])
+    locks = {commit: folder / backend / "records" / record["id"] / "lock.toml" for commit, record in records.items()}
+    answers = [Answer(record, tomllib.loads(locks[commit].read_text())["setup"]) for commit, record in records.items()]
+    if "B" in options.scripts:
+        seconds["B"] = timed(Script(tools, folder / "b", repo).tuned, answers)
+    if "A" in options.scripts:
+        seconds["A"] = timed(Script(tools, folder / "a", repo).official, answers[: 1 + options.official])
     return seconds
 
 
-def report(results: dict[str, dict[str, list[float]]], backends: list[str]) -> None:
+def report(results: dict[str, dict[str, list[float]]], scripts: list[str], backends: list[str]) -> None:
     cases: dict[str, Callable[[list[float]], float]] = {
         "first": lambda s: s[0],
         "next": lambda s: statistics.mean(s[1:]),
     }
-    names = ["A", "B", *backends]
+    names = [*scripts, *backends]
     print("| Project | Commit | " + " | ".join(names) + " |\n" + "| --- " * (2 + len(names)) + "|")
     for subject, seconds in results.items():
         for case, of in cases.items():
@@ -181,7 +182,7 @@ def report(results: dict[str, dict[str, list[float]]], backends: list[str]) -> N
             print(f"| {subject} | {case} | " + " | ".join(cells) + " |")
     for backend in backends:
         for case, of in cases.items():
-            for script in "AB":
+            for script in scripts:
                 pairs = [(seconds[script], seconds[backend]) for seconds in results.values()]
                 ratios = [of(theirs) / of(ours) for theirs, ours in pairs if min(len(theirs), len(ours)) > 1]
                 if ratios:
@@ -196,6 +197,7 @@ def main() -> None:
     parser.add_argument("--commits", type=int, default=20, help="how many next commits (20)")
     parser.add_argument("--official", type=int, default=2, help="how many of them A does too (2)")
     parser.add_argument("--years", type=float, default=0, help="spread the commits over this many years")
+    parser.add_argument("--scripts", nargs="*", choices=["A", "B"], default=["A", "B"])
     parser.add_argument("--backends", nargs="+", default=["sandbox", "docker"])
     options = parser.parse_args()
     options.envbuild = os.path.abspath(options.envbuild)
@@ -205,8 +207,9 @@ def main() -> None:
         results = {}
         for subject in options.subjects:
             results[subject] = measure(options, tools / "bin", folder, subject)
+            print(subject, json.dumps(results[subject]), file=sys.stderr)
             shutil.rmtree(folder)
-        report(results, options.backends)
+        report(results, options.scripts, options.backends)
 
 
 if __name__ == "__main__":

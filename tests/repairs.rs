@@ -121,3 +121,38 @@ fn a_dependency_that_the_index_lacks_is_the_verdict() {
         (&json!("failed"), &json!("a dependency is gone from the index"))
     );
 }
+
+#[test]
+fn an_interpreter_that_crashes_is_no_better_than_one_that_says_why() {
+    let files = "
+        //- greeter.py
+        import os, sys
+        if sys.version_info < (3, 7):
+            os.kill(os.getpid(), 11)
+        raise ValueError('no greeting')
+    ";
+    let (envbuild, project) = (Envbuild::sandbox(), Project::greeter());
+    project.commit("2019-06-15", files);
+    let record = envbuild.build(&project, &[]);
+    assert!(envbuild.run(&["logs", record["id"].as_str().unwrap()]).ok().contains("SIGSEGV"));
+    assert!(record["reason"].as_str().unwrap().contains("no greeting"), "{record:#}");
+}
+
+#[test]
+fn a_failed_build_still_says_what_its_checkout_lacks() {
+    let project = Project::greeter();
+    std::fs::create_dir(format!("{}/vendor", project.path())).unwrap();
+    project.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{},vendor", "1".repeat(40))]);
+    let files = r#"
+        //- .gitmodules
+        [submodule "vendor"]
+        path = vendor
+        url = ../vendor.git
+        //- setup.py
+        open("vendor/VERSION")
+    "#;
+    project.commit("2019-06-15", files);
+    let record = Envbuild::sandbox().build(&project, &["--python", "3.7"]);
+    assert_eq!(record["status"], "failed");
+    assert!(record["notes"].to_string().contains("the submodule vendor is empty"), "{record:#}");
+}

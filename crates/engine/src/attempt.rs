@@ -31,6 +31,8 @@ pub(crate) struct Attempt {
     pub depth: Depth,
     /// The limit that a container met, as a reason. It depends on the machine, so it is neither repaired nor excused.
     pub cut_short: Option<String>,
+    /// Whether the runner got to its end. One that died has counted no errors.
+    finished: bool,
 }
 
 impl Attempt {
@@ -47,7 +49,7 @@ impl Attempt {
             notes: Vec::new(),
         };
         let (packages, projects) = Default::default();
-        Self { plan, lock, environment: None, packages, projects, judgement, depth, cut_short }
+        Self { plan, lock, environment: None, packages, projects, judgement, depth, cut_short, finished: false }
     }
 
     pub fn failure(&self) -> Option<&Failure> {
@@ -76,8 +78,8 @@ impl Attempt {
 
     /// Orders attempts, the best last.
     pub fn merit(&self) -> impl Ord + use<> {
-        let (counts, reached) = (self.judgement.counts, self.reached());
-        (Reverse(self.status()), counts.passed > 0, reached, counts.collected, Reverse(counts.errors), counts.passed)
+        let Counts { collected, errors, passed, .. } = self.judgement.counts;
+        (Reverse(self.status()), passed > 0, self.reached(), collected, self.finished, Reverse(errors), passed)
     }
 }
 
@@ -145,8 +147,9 @@ impl Task<'_> {
         notes.append(&mut judgement.notes);
         judgement.notes = notes;
         let (lock, environment) = (Some(lock), Some(environment));
+        let (finished, packages) = (observed.run.unfinished.is_none(), observed.installed);
         let cut_short = observed.run.unfinished.filter(|reason| reason.starts_with(RUN_REACHED));
-        Ok(Attempt { plan, lock, environment, packages: observed.installed, projects, judgement, depth, cut_short })
+        Ok(Attempt { plan, lock, environment, packages, projects, judgement, depth, cut_short, finished })
     }
 }
 

@@ -161,6 +161,10 @@ impl Task<'_> {
         let (cause, reason) = verdict.map(limited).unzip();
         let (mut plan, mut judgement) = (attempt.plan, attempt.judgement);
         plan.python.version = attempt.lock.as_ref().and_then(Lock::python_version).map(str::to_owned);
+        // What the checkout lacks may be why nothing could be provisioned.
+        if attempt.environment.is_none() {
+            judgement.notes.extend(self.tree().into_iter().flat_map(|tree| tree.notes));
+        }
         let inherited = if plan.spec.is_some() { std::mem::take(&mut judgement.excused) } else { Vec::new() };
         Ok(Record {
             format: Record::FORMAT,

@@ -37,6 +37,12 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    // glibc gives short-lived threads up to eight arenas a core, and each keeps what it once held.
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it sets a number in the allocator, before any other thread exists.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, envbuild_store::parallel::cores() as i32)
+    };
     let Cli { global, command } = Cli::parse_from(with_command(std::env::args_os().collect()));
     interrupt::install();
     let outcome = command.run(&global);

@@ -118,6 +118,8 @@ fn sections(root: &Path, path: &str) -> Option<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use envbuild_model::plan::Build;
 
     use super::*;

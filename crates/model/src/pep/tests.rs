@@ -91,7 +91,8 @@ proptest! {
     ) {
         let [one, other] = ranges.map(|range| range.parse::<Specifiers>().unwrap());
         prop_assert!(one.meets(&other) || !one.contains(&version(&shared)) || !other.contains(&version(&shared)));
-        prop_assert!(!format!("{one}<1").parse::<Specifiers>().unwrap().meets(&format!("{other}>=1").parse().unwrap()));
+        let [below, above] = [format!("{one}<1"), format!("{other}>=1")].map(|text| text.parse::<Specifiers>().unwrap());
+        prop_assert!(!below.meets(&above));
     }
 
     #[test]
