@@ -76,6 +76,25 @@ fn a_build_that_downloads_gets_the_library_from_conda_and_the_plain_develop_comm
 }
 
 #[test]
+fn old_c_that_reads_a_variable_after_its_block_works_as_it_did() {
+    let build = r#"
+        //- answer.c
+        static volatile int count = 2;
+        static int __attribute__((noinline)) sum(int *numbers) { return numbers[0] + numbers[1]; }
+        int answer(void) {
+            int *kept;
+            { int numbers[8], i; for (i = 0; i < count; i++) numbers[i] = 21; kept = numbers; }
+            return sum(kept);
+        }
+        //- setup.py
+        from setuptools import Extension, setup
+        setup(name="demo", packages=["demo"], ext_modules=[Extension("demo._c", ["c.c", "answer.c"])])
+    "#;
+    let record = Envbuild::sandbox().ready(&extension("2019-06-15", build), &["--python", "3.7"]);
+    assert_eq!((&record["tests"]["passed"], &record["repairs"]), (&json!(1), &json!([])));
+}
+
+#[test]
 fn a_cmake_project_gets_the_cmake_that_it_asks_for() {
     let build = r#"
         //- pyproject.toml

@@ -60,7 +60,8 @@ impl Repo {
         ancestors.find(|commit| !commit.as_ref().is_ok_and(|commit| rank(*commit) < wanted)).transpose()
     }
 
-    /// Writes one pack into `objects/pack`, copying the deltas that exist and searching for none.
+    /// Writes one pack into `objects/pack`, copying the deltas that exist. An object whose base is in another pack is
+    /// tried against its two neighbours, which halves the pack and is quicker than compressing it whole.
     pub(crate) fn pack(&self, store: &Store, objects: &Path, options: &[&str], input: &str) -> Result<()> {
         let (scratch, doing) = (store.scratch()?, || format!("pack the history of {}", self.label));
         let stand_in = self.stand_in(scratch.path()).doing(doing)?;
@@ -68,7 +69,9 @@ impl Repo {
         let mut pack = git::command(&stand_in);
         pack.envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_CONFIG_GLOBAL", "/dev/null")]);
         pack.args(["-c", "pack.writeReverseIndex=false", "-c", "core.commitGraph=false", "-c", "core.fsync=none"]);
-        pack.args(["pack-objects", "--quiet", "--window=0", "--depth=4095", "--delta-base-offset", "--compression=1"]);
+        pack.args(["pack-objects", "--quiet", "--window=2", "--depth=4095", "--delta-base-offset", "--compression=1"]);
+        // With several threads, the deltas would depend on their timing.
+        pack.arg("--threads=1");
         git::run(pack.args(options).arg(objects.join("pack/pack")), input)?.map_err(|why| {
             let cause = format!("cannot {}: {why}", doing());
             if ["bad object", "bad tree", "missing", "corrupt", "not read"].iter().any(|sign| why.contains(sign)) {

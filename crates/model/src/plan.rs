@@ -137,6 +137,17 @@ pub struct Build {
     pub files: BTreeMap<String, String>,
 }
 
+impl Build {
+    /// Debugging symbols cost a quarter of the time and most of the size. Old C reads a variable after its block has
+    /// ended: the compilers of its day let that work, and today's drop what was stored there without a word.
+    pub const FLAGS: &str = "-g0 -fstack-reuse=none";
+
+    /// The variables of a build, with the compiler's flags.
+    pub fn with_flags(variables: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        [("CPPFLAGS".to_owned(), Self::FLAGS.to_owned())].into_iter().chain(variables.clone()).collect()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TestCommand {

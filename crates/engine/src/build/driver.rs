@@ -38,7 +38,7 @@ const FILES: &[(&str, &str)] = driver![
 ];
 
 /// Stands for the driver in the key of whatever it builds.
-pub(super) static KEY: LazyLock<String> = LazyLock::new(|| key_of(&FILES));
+pub(super) static KEY: LazyLock<String> = LazyLock::new(|| key_of(&(FILES, Build::FLAGS)));
 
 /// A report from a build that is larger than this is not read.
 const LARGEST_REPORT: u64 = 16 << 20;
@@ -144,8 +144,6 @@ fn variables(order: &Order) -> BTreeMap<String, String> {
     let mut set = |name: &str, value: String| variables.insert(name.to_owned(), value);
     set("SOURCE_DATE_EPOCH", order.epoch.to_string());
     set("PYTHONHASHSEED", "0".into());
-    // Debugging symbols cost a quarter of the time and most of the size.
-    set("CPPFLAGS", "-g0".into());
     for name in ["NPY_NUM_BUILD_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"] {
         set(name, parallel::cores().to_string());
     }
@@ -155,7 +153,7 @@ fn variables(order: &Order) -> BTreeMap<String, String> {
     if order.ground.package("gcc").is_some() {
         set("LDFLAGS", format!("-Wl,--sysroot={PREFIX}/{}-conda-linux-gnu/sysroot", std::env::consts::ARCH));
     }
-    variables.extend(order.build.variables.clone());
+    variables.extend(Build::with_flags(&order.build.variables));
     variables
 }
 

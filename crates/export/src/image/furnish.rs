@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use envbuild_model::plan::Setup;
+use envbuild_model::plan::{Build, Setup};
 use envbuild_model::{Context, Result};
 use envbuild_runner::{HARNESS, Mode, Request};
 use envbuild_store::Store;
@@ -86,7 +86,10 @@ pub(super) fn particulars(
 
 /// The harness's request for some tests, with the ids left open.
 fn request(store: &Store, setup: &Setup) -> Result<String> {
-    let scratch = store.scratch()?;
-    Request { setup, mode: Mode::Ids(Vec::new()), inspect: false }.write(scratch.path())?;
+    let (scratch, mut setup) = (store.scratch()?, setup.clone());
+    for build in setup.projects.iter_mut().filter_map(|project| project.build.as_mut()) {
+        build.variables = Build::with_flags(&build.variables);
+    }
+    Request { setup: &setup, mode: Mode::Ids(Vec::new()), inspect: false }.write(scratch.path())?;
     std::fs::read_to_string(scratch.path().join("request.json")).doing(|| "read the harness's request")
 }

@@ -2,8 +2,10 @@
 //!
 //! Whatever came from a repository is an argument in the JSON form of `RUN`, where Docker expands nothing.
 
+use std::collections::BTreeMap;
+
 use envbuild_model::lock::{CondaPackage, Lock, Package, ZONES};
-use envbuild_model::plan::Project;
+use envbuild_model::plan::{Build, Project};
 use envbuild_model::{Error, PREFIX, Result, TESTBED, in_testbed};
 use envbuild_runtime::{USER, recipe};
 use serde_json::json;
@@ -95,14 +97,10 @@ fn installs(packages: &[Package]) -> Vec<String> {
 }
 
 /// A command that installs `what` and holds its isolated build to the locked tools.
-fn pip_with<'a>(
-    tools: &[Package],
-    variables: impl IntoIterator<Item = (&'a String, &'a String)>,
-    what: &str,
-) -> String {
+fn pip_with(tools: &[Package], variables: &BTreeMap<String, String>, what: &str) -> String {
     let pins: String = tools.iter().map(|tool| format!(" {}", quote(&pin(tool)))).collect();
     let variables: String =
-        variables.into_iter().map(|(name, value)| quote(&format!("{name}={value}")) + " ").collect();
+        Build::with_flags(variables).iter().map(|(name, value)| quote(&format!("{name}={value}")) + " ").collect();
     format!(
         "printf '%s\\n'{pins} >/tmp/tools.txt && env -- PIP_CONSTRAINT=/tmp/tools.txt \
          PIP_BUILD_CONSTRAINT=/tmp/tools.txt {variables}python -m pip install --no-cache-dir --no-deps {what}"

@@ -89,8 +89,9 @@ fn a_terminal_passes_through(rig: &Rig) {
         assert_eq!(libc::openpty(&mut ours, &mut theirs, null_mut(), null(), &size), 0);
         (File::from_raw_fd(ours), OwnedFd::from_raw_fd(theirs))
     };
+    // The shell waits without forking, so that Ctrl-C finds it alone, and the terminal keeps what it prints then.
     let script = r#"trap 'echo caught; exit 5' INT; until [ "$(stty size </dev/tty)" = "31 97" ]; do sleep 0.1; done
-                    echo ready; while :; do sleep 0.1; done"#;
+                    stty noflsh; echo ready; while :; do :; done"#;
     let end = || theirs.try_clone().unwrap();
     let mut child = caller(rig.executor.backend(), script).stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
     drop(theirs);
