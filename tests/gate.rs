@@ -138,6 +138,15 @@ fn each_fault_has_its_own_reason() {
 }
 
 #[test]
+fn a_runner_that_never_starts_is_the_environments_fault() {
+    let download = "//- conftest.py\nimport socket\nraise socket.gaierror(-2, 'Name or service not known')\n";
+    let bench = Bench::new(Envbuild::sandbox(), &format!("{BASE}{download}"));
+    let (_, lines) = bench.gate("out", &[bench.row("row", json!({"FAIL_TO_PASS": [ADD]}))], &[]);
+    assert_eq!(lines["row"]["environment_fault"], true, "{lines:#}");
+    assert!(lines["row"]["reason"].as_str().unwrap().contains("needs the internet"), "{lines:#}");
+}
+
+#[test]
 fn predictions_are_graded_flagged_and_compared() {
     let bench = Bench::new(Envbuild::sandbox(), BASE);
     let patches = [

@@ -1,7 +1,7 @@
 //! A commit's history as a short chain of packs that other commits share.
 //!
 //! A commit's rank is read from its hash, as in a skip list, and its pack holds what was added since the nearest
-//! first-parent ancestor of a higher rank. So the chain is the same whatever was built before.
+//! first-parent ancestor of a higher rank. A large pack stops sooner, at an ancestor of its own rank that has a pack.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -18,6 +18,8 @@ use crate::{Repo, git, parallel};
 const KIND: &str = "history";
 /// The zero bits that a hash starts with, for each rank. Commits of the top rank chain on each other.
 const RANKS: [u32; 3] = [4, 8, 12];
+/// The rank from which a pack spans thousands of commits.
+const LARGE: usize = 2;
 
 /// What makes the same commit's history differ between copies: where it is cut, and which objects are absent.
 type Gaps = (BTreeSet<String>, Option<(Vec<u8>, BTreeSet<String>)>);
@@ -25,6 +27,11 @@ type Gaps = (BTreeSet<String>, Option<(Vec<u8>, BTreeSet<String>)>);
 fn rank(commit: Oid) -> usize {
     let zeros = commit.as_bytes().first_chunk().copied().map_or(0, u32::from_be_bytes).leading_zeros();
     RANKS.iter().filter(|needed| zeros >= **needed).count()
+}
+
+/// The commit whose history a pack leaves out.
+fn below_of(layer: &Layer) -> Option<Oid> {
+    fs::read_to_string(layer.path().join("below")).ok()?.parse().ok()
 }
 
 impl Repo {
@@ -39,7 +46,7 @@ impl Repo {
         }
         // The oldest are the largest, and start first.
         links.reverse();
-        parallel::map(&links, |(tip, below)| {
+        let layers = parallel::map(&links, |(tip, below)| {
             store.layer(KIND, &(tip.to_string(), &gaps), |objects| {
                 let below = below.map(|below| below.to_string()).unwrap_or_default();
                 let range = if below.is_empty() { format!("{tip}\n") } else { format!("{tip}\n^{below}\n") };
@@ -47,17 +54,21 @@ impl Repo {
                 self.pack(store, objects, &["--revs", missing], &range)?;
                 fs::write(objects.join("below"), below).doing(|| format!("write in {}", objects.display()))
             })
-        })
+        })?;
+        // Another process may have packed a link first, onto another commit.
+        let is_whole = layers.iter().zip(&links).all(|(layer, (_, below))| below_of(layer) == *below);
+        if is_whole { Ok(layers) } else { self.history(store, commit) }
     }
 
     fn link_below(&self, store: &Store, git: &Repository, tip: Oid, gaps: &Gaps) -> Result<Option<Oid>> {
-        let packed = store.find_layer(KIND, &(tip.to_string(), gaps));
-        if let Some(below) = packed.and_then(|layer| fs::read_to_string(layer.path().join("below")).ok()) {
-            return Ok(below.parse().ok());
+        let packed = |commit: Oid| store.find_layer(KIND, &(commit.to_string(), gaps));
+        if let Some(layer) = packed(tip) {
+            return Ok(below_of(&layer));
         }
         let wanted = (rank(tip) + 1).min(RANKS.len());
+        let is_link = |commit: Oid| rank(commit) >= wanted || (rank(commit) >= LARGE && packed(commit).is_some());
         let mut ancestors = self.first_parents(git, tip).skip(1).map(|commit| commit.map(|commit| commit.id()));
-        ancestors.find(|commit| !commit.as_ref().is_ok_and(|commit| rank(*commit) < wanted)).transpose()
+        ancestors.find(|commit| !commit.as_ref().is_ok_and(|commit| !is_link(*commit))).transpose()
     }
 
     /// Writes one pack into `objects/pack`, copying the deltas that exist. An object whose base is in another pack is

@@ -24,6 +24,8 @@ pub struct Site<'a> {
     record: Option<Record>,
     pub(crate) label: String,
     pub(crate) notes: Vec<String>,
+    /// Why the environment is not ready.
+    pub(crate) unready: Option<String>,
     pub(crate) has_pytest: bool,
 }
 
@@ -44,7 +46,7 @@ impl<'a> Site<'a> {
         }
         let site = Self::new(engine, engine.environment(&record, progress)?, &record.id, progress);
         let has_pytest = record.packages.keys().any(|name| name.as_str() == "pytest");
-        Ok(Self { notes: unready.into_iter().collect(), has_pytest, record: Some(record), ..site })
+        Ok(Self { notes: unready.iter().cloned().collect(), unready, has_pytest, record: Some(record), ..site })
     }
 
     /// Puts the request's commit into someone else's environment.
@@ -65,7 +67,8 @@ impl<'a> Site<'a> {
 
     fn new(engine: &'a Engine, mut environment: Environment, label: &str, progress: &'a dyn Progress) -> Self {
         let (bytecode, label) = (environment.take_bytecode(), label.to_owned());
-        Self { engine, progress, environment, bytecode, record: None, label, notes: Vec::new(), has_pytest: false }
+        let (record, notes, unready) = Default::default();
+        Self { engine, progress, environment, bytecode, record, label, notes, unready, has_pytest: false }
     }
 
     fn patcher(&self) -> Patcher<'_> {

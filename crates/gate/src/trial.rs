@@ -102,12 +102,23 @@ impl<'a> Trial<'a> {
         let runs = Runs::new(&self.before, after.each_ref());
         runs.describe(verdict);
         let outcome = runs.check(lists, verdict).and_then(|()| runs.discriminates(lists, verdict));
+        let outcome = outcome.map_err(|rejection| self.blame_environment(rejection, verdict));
         outcome.map_err(|rejection| blame_dependency(rejection, verdict))?;
         if lists.fail_to_pass.is_empty() {
             verdict.derived_fail_to_pass = Some(verdict.fail_to_pass.clone());
             verdict.derived_pass_to_pass = lists.pass_to_pass.is_empty().then(|| verdict.pass_to_pass.clone());
         }
         Ok(())
+    }
+
+    /// A runner that dies in both states of an environment that is not ready says nothing about the gold patch.
+    fn blame_environment(&self, mut rejection: Rejection, verdict: &mut Verdict) -> Rejection {
+        let always_dies = rejection.cause == Cause::NoSummary && self.before.unfinished.is_some();
+        if let Some(unready) = self.site.unready.as_ref().filter(|_| always_dies) {
+            verdict.environment_fault = true;
+            rejection.reason = format!("{}; {unready}", rejection.reason);
+        }
+        rejection
     }
 
     /// The gold patch's verdict, where the row has one.

@@ -54,6 +54,27 @@ fn the_past_is_whole_and_the_future_absent() {
 }
 
 #[test]
+fn a_large_pack_begins_where_another_ends_whoever_builds_at_once() {
+    let world = World::new();
+    let source = world.init("o/n");
+    source.commit(&[("a", "text")]);
+    let commits = std::iter::repeat_with(|| source.commit_index());
+    let checkpoints: Vec<_> = commits.filter(|commit| commit.as_bytes()[0] == 0).take(4).collect();
+    let packs = |commit| {
+        let testbed = world.testbed(&world.checkout("o/n", commit).unwrap());
+        assert_holds_only_its_past(&testbed);
+        let files = testbed.path.join(".git/objects/pack").read_dir().unwrap();
+        files.map(|file| file.unwrap().file_name()).collect::<BTreeSet<_>>()
+    };
+    let first = packs(checkpoints[0]);
+    std::thread::scope(|scope| {
+        for commit in checkpoints[1..].iter().rev().cycle().take(6) {
+            scope.spawn(|| assert!(packs(*commit).is_superset(&first)));
+        }
+    });
+}
+
+#[test]
 fn a_shallow_clone_works_and_does_not_shorten_a_full_one() {
     let world = World::new();
     let source = world.init("o/n");

@@ -12,8 +12,8 @@ use crate::Task;
 
 /// From this size on a wheel is kept only unpacked.
 const LARGE: u64 = 4 << 20;
-/// From this size on a file is worth looking for in other releases.
-const WORTH_SHARING: u64 = 64 << 10;
+/// From this size on a file is worth looking for in other releases. Smaller ones are often equal within one release.
+const WORTH_SHARING: u64 = 4 << 10;
 
 impl Task<'_> {
     pub(crate) fn install_wheel(&self, python: Minor, name: &Name, wheel: &Artifact) -> Result<Layer> {
