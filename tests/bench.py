@@ -106,7 +106,7 @@ class Script:
         tests = answer.setup["tests"]
         if tests["runner"] != "pytest":
             raise RuntimeError("the scripts collect with pytest alone")
-        pytest = (f"{prefix}/bin/python", "-m", "pytest", "--collect-only", "-q", *tests["options"], *tests["targets"])
+        pytest = (f"{prefix}/bin/python", "-m", "pytest", "--collectonly", "-q", *tests["options"], *tests["targets"])
         output = run("unshare", "-rn", *pytest, cwd=tree / tests["dir"], env=answer.setup["variables"], check=False)
         if "::" not in output and "<Function" not in output and ".py: " not in output:
             raise RuntimeError(f"the script collected nothing:\n{output[-1500:]}")

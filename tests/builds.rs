@@ -155,12 +155,22 @@ fn a_git_dependency_is_taken_as_it_stood_on_the_date() {
     };
     let library = Project::new("2019-01-01", &setup("1.0"));
     library.commit("2020-01-01", &setup("2.0"));
-    let files = "//- requirements.txt\ngit+https://github.com/some/lib.git#egg=lib\n//- test_lib.py\nimport lib\ndef test_lib():\n    assert lib";
     let mirror = format!("{}/../{{name}}-of-{}", library.path(), std::process::id());
-    let link = mirror.replace("{name}", "lib");
+    let link = mirror.replace("{name}", "lib-py");
     std::os::unix::fs::symlink(library.path(), &link).unwrap();
-    let record =
-        Envbuild::sandbox().ready(&Project::new("2019-06-15", files), &["--python", "3.7", "--mirror", &mirror]);
+    // The second names no distribution, and the line after it must not bring one from the index.
+    let records =
+        ["git+https://github.com/some/lib-py.git#egg=lib", "https://github.com/some/lib-py/archive/main.zip\nlib"].map(
+            |lines| {
+                let files = format!(
+                    "//- requirements.txt\n{lines}\n//- test_lib.py\nimport lib\ndef test_lib():\n    assert lib"
+                );
+                Envbuild::sandbox()
+                    .ready(&Project::new("2019-06-15", &files), &["--python", "3.7", "--mirror", &mirror])
+            },
+        );
     std::fs::remove_file(link).unwrap();
-    assert_eq!(record["packages"]["lib"], "1.0");
+    for record in records {
+        assert_eq!((&record["packages"]["lib"], &record["repairs"]), (&json!("1.0"), &json!([])), "{record:#}");
+    }
 }

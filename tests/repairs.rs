@@ -149,7 +149,7 @@ fn a_failed_build_still_says_what_its_checkout_lacks() {
         path = vendor
         url = ../vendor.git
         //- setup.py
-        open("vendor/VERSION")
+        __import__("setuptools").setup(name="greeter", install_requires=["envbuild-no-such-thing"])
     "#;
     project.commit("2019-06-15", files);
     let record = Envbuild::sandbox().build(&project, &["--python", "3.7"]);

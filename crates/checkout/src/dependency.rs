@@ -4,6 +4,7 @@ use envbuild_model::{Date, Error, Fault, Result};
 use git2::Oid;
 
 use crate::address::{Address, redact};
+use crate::repo::is_hash;
 use crate::{Access, Repo};
 
 /// The repository, the commit and the subfolder of a requirement's `git+URL@ref#subdirectory=…`.
@@ -17,6 +18,16 @@ pub fn git_dependency(url: &str, as_of: Date, access: &Access) -> Result<(Repo, 
     });
     // The user gave none of this, so what is wrong with it is the commit's fault.
     found.map_err(|error| if error.fault == Fault::Input { Error { fault: Fault::Build, ..error } } else { error })
+}
+
+/// The git address behind GitHub's archive of what may be a branch, since a download would hold today's commit.
+pub fn archive_as_git(url: &str) -> Option<String> {
+    let (url, fragment) = url.split_once('#').unwrap_or((url, ""));
+    let (repository, name) = ["/archive/", "/tarball/", "/zipball/"].iter().find_map(|kind| url.split_once(kind))?;
+    Address::parse(repository)?.on_github()?;
+    let revision = [".tar.gz", ".zip"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
+    let is_fixed = is_hash(revision) || revision.starts_with("refs/tags/") || fragment.contains("sha256=");
+    (!is_fixed).then(|| format!("git+{repository}@{}#{fragment}", revision.trim_start_matches("refs/heads/")))
 }
 
 fn parse(url: &str) -> Result<(&str, Option<&str>, String)> {
@@ -67,7 +78,20 @@ impl Repo {
 
 #[cfg(test)]
 mod tests {
-    use super::parse;
+    use super::{archive_as_git, parse};
+
+    #[test]
+    fn an_archive_that_can_move_is_read_from_git() {
+        let of = |rest: &str| archive_as_git(&format!("https://github.com/o/n/{rest}"));
+        for rest in ["archive/stable/1.x.tar.gz", "archive/refs/heads/stable/1.x.zip", "tarball/stable/1.x#egg=n"] {
+            assert_eq!(parse(&of(rest).unwrap()).unwrap(), ("https://github.com/o/n", Some("stable/1.x"), "".into()));
+        }
+        for rest in ["archive/0123abc.zip", "archive/refs/tags/v1.zip", "archive/main.zip#sha256=00", "raw/main/a.zip"]
+        {
+            assert_eq!(of(rest), None, "{rest}");
+        }
+        assert_eq!(archive_as_git("https://example.org/o/n/archive/main.zip"), None);
+    }
 
     #[test]
     fn a_ref_is_told_from_a_login() {

@@ -25,7 +25,7 @@ use envbuild_store::parallel;
 
 pub use address::redact;
 pub use checkout::Checkout;
-pub use dependency::git_dependency;
+pub use dependency::{archive_as_git, git_dependency};
 pub use git2::Oid;
 pub use repo::Repo;
 

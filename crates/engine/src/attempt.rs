@@ -31,8 +31,6 @@ pub(crate) struct Attempt {
     pub depth: Depth,
     /// The limit that a container met, as a reason. It depends on the machine, so it is neither repaired nor excused.
     pub cut_short: Option<String>,
-    /// Whether the runner got to its end. One that died has counted no errors.
-    finished: bool,
 }
 
 impl Attempt {
@@ -49,7 +47,7 @@ impl Attempt {
             notes: Vec::new(),
         };
         let (packages, projects) = Default::default();
-        Self { plan, lock, environment: None, packages, projects, judgement, depth, cut_short, finished: false }
+        Self { plan, lock, environment: None, packages, projects, judgement, depth, cut_short }
     }
 
     pub fn failure(&self) -> Option<&Failure> {
@@ -79,7 +77,9 @@ impl Attempt {
     /// Orders attempts, the best last.
     pub fn merit(&self) -> impl Ord + use<> {
         let Counts { collected, errors, passed, .. } = self.judgement.counts;
-        (Reverse(self.status()), passed > 0, self.reached(), collected, self.finished, Reverse(errors), passed)
+        // A runner that crashes at once has no errors to count.
+        let errors = (collected > 0).then_some(errors);
+        (Reverse(self.status()), passed > 0, self.reached(), collected, Reverse(errors), passed)
     }
 }
 
@@ -147,9 +147,8 @@ impl Task<'_> {
         notes.append(&mut judgement.notes);
         judgement.notes = notes;
         let (lock, environment) = (Some(lock), Some(environment));
-        let (finished, packages) = (observed.run.unfinished.is_none(), observed.installed);
         let cut_short = observed.run.unfinished.filter(|reason| reason.starts_with(RUN_REACHED));
-        Ok(Attempt { plan, lock, environment, packages, projects, judgement, depth, cut_short, finished })
+        Ok(Attempt { plan, lock, environment, packages: observed.installed, projects, judgement, depth, cut_short })
     }
 }
 

@@ -3,6 +3,7 @@ use std::fs;
 
 use envbuild_checkout::Repo;
 use envbuild_model::Fault;
+use envbuild_store::{Store, parallel};
 
 use crate::fixture::{Git, World, listing};
 
@@ -60,18 +61,18 @@ fn a_large_pack_begins_where_another_ends_whoever_builds_at_once() {
     source.commit(&[("a", "text")]);
     let commits = std::iter::repeat_with(|| source.commit_index());
     let checkpoints: Vec<_> = commits.filter(|commit| commit.as_bytes()[0] == 0).take(4).collect();
-    let packs = |commit| {
-        let testbed = world.testbed(&world.checkout("o/n", commit).unwrap());
+    let (repo, store) = (Repo::open("o/n", &world.access).unwrap(), Store::open(&world.access.store).unwrap());
+    let packs = |checkout| {
+        let testbed = world.testbed(&checkout);
         assert_holds_only_its_past(&testbed);
         let files = testbed.path.join(".git/objects/pack").read_dir().unwrap();
         files.map(|file| file.unwrap().file_name()).collect::<BTreeSet<_>>()
     };
-    let first = packs(checkpoints[0]);
-    std::thread::scope(|scope| {
-        for commit in checkpoints[1..].iter().rev().cycle().take(6) {
-            scope.spawn(|| assert!(packs(*commit).is_superset(&first)));
-        }
-    });
+    let first = packs(repo.checkout(&store, checkpoints[0]).unwrap());
+    let later: Vec<_> = checkpoints[1..].iter().rev().cycle().take(6).collect();
+    for checkout in parallel::map_on(6, &later, |commit| repo.checkout(&store, **commit)).unwrap() {
+        assert!(packs(checkout).is_superset(&first));
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Dependencies that are given by an address: a git repository or an archive.
 
-use envbuild_checkout::git_dependency;
+use envbuild_checkout::{archive_as_git, git_dependency};
 use envbuild_index::{Metadata, Query};
 use envbuild_model::lock::{Artifact, Package};
 use envbuild_model::repair::Stage;
@@ -19,8 +19,16 @@ impl Solver<'_> {
             let (package, metadata) = locked.map_err(|halt| halt.at(Stage::Dependency(vec![requirement.clone()])))?;
             let applies = |required: &&Requirement| required.applies(query.python, requirement.extras());
             let requires = names(metadata.requires.iter().filter(applies));
-            packages.push(Package { version: metadata.version.clone(), requires, ..package });
-            query.local.push(Metadata { name: requirement.name().clone(), ..metadata });
+            // A bare address is named after its repository. Under that name it would lie over the index's release.
+            let mut name = requirement.name().clone();
+            if name != metadata.name && query.local.iter().all(|local| local.name != metadata.name) {
+                for asked in query.requirements.iter_mut().filter(|asked| **asked == requirement) {
+                    name = metadata.name.clone();
+                    *asked = Requirement::new(&name, requirement.extras(), &Default::default());
+                }
+            }
+            packages.push(Package { name: name.clone(), version: metadata.version.clone(), requires, ..package });
+            query.local.push(Metadata { name, ..metadata });
         }
         Ok(packages)
     }
@@ -37,7 +45,8 @@ impl Solver<'_> {
 
     /// What an address held on the date, and when that was made.
     fn artifact(&self, address: &str, as_of: Date) -> Result<(Artifact, Date)> {
-        let engine = self.task.engine;
+        let (engine, as_git) = (self.task.engine, archive_as_git(address));
+        let address = as_git.as_deref().unwrap_or(address);
         if address.starts_with("http") {
             let url = address.split('#').next().unwrap_or(address);
             let (_, sha256) = engine.sources.fetch_url(url)?;
