@@ -48,6 +48,9 @@ pub(super) fn module(attempt: &Attempt, reported: &str, place: Place) -> Vec<Edi
             // A folder of that name in the checkout is likelier than a stranger's distribution.
             edits.extend(parent_of(attempt, top).map(Edit::ImportRoot));
             edits.push(Edit::AddNamesake { module: top.to_owned() });
+            // The evidence leaves examples unread. One that has tests of its own has its code beside them.
+            let example = importer(place).and_then(|file| Some(file.rsplit_once("/tests/")?.0.to_owned()));
+            edits.extend(example.map(Edit::ImportRoot));
         }
         None => {}
     }
@@ -84,14 +87,22 @@ fn import_roots(attempt: &Attempt, top: &str, place: Place) -> Vec<Edit> {
     let mut roots: Vec<String> = packages.flat_map(|package| package.import_roots.clone()).collect();
     roots.extend(parent_of(attempt, top));
     if roots.is_empty() {
-        if let Some(Frame::Checkout(importer)) = place.frames().next() {
-            roots.extend(importer.rsplit_once('/').map(|(folder, _)| folder.to_owned()));
-        }
+        roots.extend(importer(place).and_then(|file| Some(file.rsplit_once('/')?.0.to_owned())));
         roots.push(String::new());
     }
-    // The log is untrusted, so a folder that it names must lie in the checkout.
-    roots.retain(|root| root.split('/').all(|piece| piece != "..") && !root.starts_with('/'));
+    roots.retain(|root| is_inside(root));
     roots.into_iter().take(MAX_ROOTS).map(Edit::ImportRoot).collect()
+}
+
+/// The file of the checkout whose import failed.
+fn importer(place: Place) -> Option<String> {
+    let Frame::Checkout(file) = place.frames().next()? else { return None };
+    is_inside(&file).then_some(file)
+}
+
+/// The log is untrusted, so a path that it names must lie in the checkout.
+fn is_inside(path: &str) -> bool {
+    path.split('/').all(|piece| piece != "..") && !path.starts_with('/')
 }
 
 /// The outermost folder in which the evidence shows a module or a folder of this name.

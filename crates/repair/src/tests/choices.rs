@@ -33,6 +33,12 @@ fn a_local_module_means_an_import_root() {
 }
 
 #[test]
+fn an_example_with_its_own_tests_goes_on_the_path() {
+    let log = "examples/shop/tests/conftest.py:3: in <module>\nE   ModuleNotFoundError: No module named 'cart'";
+    assert_eq!(Case::new(Stage::Collect, log).proposed()[1], "put /testbed/examples/shop on the path");
+}
+
+#[test]
 fn a_module_of_another_python_means_that_python_if_it_is_allowed() {
     let mut case = missing("urllib2");
     assert_eq!(case.proposed(), ["take Python 2.7"]);
