@@ -68,7 +68,7 @@ impl Repo {
         let wanted = (rank(tip) + 1).min(RANKS.len());
         let is_link = |commit: Oid| rank(commit) >= wanted || (rank(commit) >= LARGE && packed(commit).is_some());
         let mut ancestors = self.first_parents(git, tip).skip(1).map(|commit| commit.map(|commit| commit.id()));
-        ancestors.find(|commit| !commit.as_ref().is_ok_and(|commit| !is_link(*commit))).transpose()
+        ancestors.find(|commit| commit.as_ref().ok().is_none_or(|commit| is_link(*commit))).transpose()
     }
 
     /// Writes one pack into `objects/pack`, copying the deltas that exist. An object whose base is in another pack is

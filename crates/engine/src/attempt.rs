@@ -14,7 +14,6 @@ use envbuild_runner::{Expected, Judgement, Mode, judge};
 
 use crate::lock::Locked;
 use crate::provision::Provisioned;
-
 use crate::{Environment, Halt, Step, Task};
 
 const LOGGED_LINES: usize = 400;

@@ -24,8 +24,6 @@ pub struct Site<'a> {
     record: Option<Record>,
     pub(crate) label: String,
     pub(crate) notes: Vec<String>,
-    /// Why the environment is not ready.
-    pub(crate) unready: Option<String>,
     pub(crate) has_pytest: bool,
 }
 
@@ -36,17 +34,21 @@ pub(crate) struct State {
     pub test_files: Vec<String>,
 }
 
+fn why_unready(record: &Record) -> Option<String> {
+    record.reason.as_ref().map(|reason| format!("the environment is {}: {reason}", record.status))
+}
+
 impl<'a> Site<'a> {
     /// Builds the environment. One whose probes fail is still tried, since the task's own tests are the judge.
     pub fn build(engine: &'a Engine, request: &Request, progress: &'a dyn Progress) -> Result<Self> {
         let record = engine.build(request, progress)?;
-        let unready = record.reason.as_ref().map(|reason| format!("the environment is {}: {reason}", record.status));
+        let unready = why_unready(&record);
         if !record.probes.interpreter {
             return Err(Error::build(unready.unwrap_or_default()));
         }
         let site = Self::new(engine, engine.environment(&record, progress)?, &record.id, progress);
         let has_pytest = record.packages.keys().any(|name| name.as_str() == "pytest");
-        Ok(Self { notes: unready.iter().cloned().collect(), unready, has_pytest, record: Some(record), ..site })
+        Ok(Self { notes: unready.into_iter().collect(), has_pytest, record: Some(record), ..site })
     }
 
     /// Puts the request's commit into someone else's environment.
@@ -67,8 +69,12 @@ impl<'a> Site<'a> {
 
     fn new(engine: &'a Engine, mut environment: Environment, label: &str, progress: &'a dyn Progress) -> Self {
         let (bytecode, label) = (environment.take_bytecode(), label.to_owned());
-        let (record, notes, unready) = Default::default();
-        Self { engine, progress, environment, bytecode, record, label, notes, unready, has_pytest: false }
+        Self { engine, progress, environment, bytecode, record: None, label, notes: Vec::new(), has_pytest: false }
+    }
+
+    /// Why the environment is not ready.
+    pub(crate) fn unready(&self) -> Option<String> {
+        self.record.as_ref().and_then(why_unready)
     }
 
     fn patcher(&self) -> Patcher<'_> {

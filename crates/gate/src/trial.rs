@@ -114,7 +114,7 @@ impl<'a> Trial<'a> {
     /// A runner that dies in both states of an environment that is not ready says nothing about the gold patch.
     fn blame_environment(&self, mut rejection: Rejection, verdict: &mut Verdict) -> Rejection {
         let always_dies = rejection.cause == Cause::NoSummary && self.before.unfinished.is_some();
-        if let Some(unready) = self.site.unready.as_ref().filter(|_| always_dies) {
+        if let Some(unready) = self.site.unready().filter(|_| always_dies) {
             verdict.environment_fault = true;
             rejection.reason = format!("{}; {unready}", rejection.reason);
         }

@@ -40,7 +40,7 @@ impl Specifiers {
         // `!=1.2.*` ends where 1.3 starts.
         let ends = self.standard.iter().chain(other.standard.iter()).filter_map(|clause| {
             let (last, first) = clause.version().release().split_last()?;
-            Some(pep440_rs::Version::new(first.iter().copied().chain([last + 1])))
+            Some(pep440_rs::Version::new(first.iter().copied().chain([last.saturating_add(1)])))
         });
         let mut samples = edges.chain(ends).chain([pep440_rs::Version::new([0])]);
         samples.any(|version| self.standard.contains(&version) && other.standard.contains(&version))

@@ -19,7 +19,6 @@ use envbuild_store::{Layer, Owner, link_tree, plain_text};
 use walkdir::WalkDir;
 
 use self::manifests::Wanted;
-
 use crate::Task;
 use crate::ground::Ground;
 
