@@ -19,7 +19,9 @@ mod repo;
 mod submodules;
 mod tree;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use envbuild_store::parallel;
 
@@ -38,4 +40,6 @@ pub struct Access {
     pub mirror: Option<String>,
     /// Never clone or fetch.
     pub offline: bool,
+    /// The commits, of any repository, that this process will lay out. It changes only how history is cut into packs.
+    pub expected: Arc<HashSet<Oid>>,
 }

@@ -1,7 +1,8 @@
 //! A commit's history as a short chain of packs that other commits share.
 //!
 //! A commit's rank is read from its hash, as in a skip list, and its pack holds what was added since the nearest
-//! first-parent ancestor of a higher rank. A large pack stops sooner, at an ancestor of its own rank that has a pack.
+//! first-parent ancestor of a higher rank. A large pack stops sooner, at an ancestor of its own rank that has a pack
+//! or that an expected commit will need.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -66,7 +67,11 @@ impl Repo {
             return Ok(below_of(&layer));
         }
         let wanted = (rank(tip) + 1).min(RANKS.len());
-        let is_link = |commit: Oid| rank(commit) >= wanted || (rank(commit) >= LARGE && packed(commit).is_some());
+        let mut is_needed = false;
+        let mut is_link = |commit: Oid| {
+            is_needed |= self.access.expected.contains(&commit);
+            rank(commit) >= wanted || (rank(commit) >= LARGE && (is_needed || packed(commit).is_some()))
+        };
         let mut ancestors = self.first_parents(git, tip).skip(1).map(|commit| commit.map(|commit| commit.id()));
         ancestors.find(|commit| commit.as_ref().ok().is_none_or(|commit| is_link(*commit))).transpose()
     }

@@ -1,6 +1,7 @@
 //! The flags that several commands share.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use clap::Args;
@@ -49,7 +50,7 @@ pub struct Global {
 impl Global {
     pub fn access(&self) -> Result<Access> {
         let store = self.store.clone().map_or_else(Store::default_root, Ok)?;
-        Ok(Access { store, mirror: self.mirror.clone(), offline: self.offline })
+        Ok(Access { store, mirror: self.mirror.clone(), offline: self.offline, expected: Default::default() })
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -60,6 +61,13 @@ impl Global {
 
     pub fn engine(&self) -> Result<Engine> {
         Engine::open(self.settings()?)
+    }
+
+    /// An engine that knows which commits are to come.
+    pub fn engine_for(&self, rows: &[Row]) -> Result<Engine> {
+        let mut settings = self.settings()?;
+        settings.access.expected = Arc::new(rows.iter().filter_map(|row| row.base_commit.parse().ok()).collect());
+        Engine::open(settings)
     }
 
     /// Refuses `what` under `--offline`. clap's own conflicts miss a global flag that stands before the command.

@@ -29,7 +29,8 @@ impl World {
     pub fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let mirror = Some(format!("{}/{{owner}}/{{name}}", dir.path().display()));
-        Self { access: Access { store: dir.path().join("store"), mirror, offline: false }, dir, days: Rc::default() }
+        let access = Access { store: dir.path().join("store"), mirror, offline: false, expected: Default::default() };
+        Self { access, dir, days: Rc::default() }
     }
 
     pub fn folder(&self, name: &str) -> Git {

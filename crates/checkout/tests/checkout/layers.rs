@@ -1,5 +1,6 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
 
 use envbuild_checkout::{Access, Oid, Repo};
 use envbuild_model::Fault;
@@ -43,6 +44,39 @@ fn the_order_of_builds_does_not_show() {
     commits.reverse();
     assert_eq!(forwards, show(&commits, "backwards"));
     assert_eq!(outside.read("kept"), "outside");
+}
+
+#[test]
+fn the_history_of_expected_commits_is_packed_once_in_any_order() {
+    let world = World::new();
+    let source = world.init("o/n");
+    let mut commits = vec![source.commit(&[("a", "")])];
+    let git = Repo::open("o/n", &world.access).unwrap().git().unwrap();
+    // Only commits whose hash starts with one zero byte end a large pack, so the history is made of those.
+    while commits.len() < 12 {
+        let parent = git.find_commit(*commits.last().unwrap()).unwrap();
+        let (author, tree) = (parent.author(), parent.tree().unwrap());
+        let text = |n: u32| git.commit_create_buffer(&author, &author, &n.to_string(), &tree, &[&parent]).unwrap();
+        let hash = |text: &git2::Buf| Oid::hash_object(git2::ObjectType::Commit, text).unwrap();
+        let found = (0..).map(text).find(|text| matches!(hash(text).as_bytes(), [0, 16..=255, ..])).unwrap();
+        commits.push(git.odb().unwrap().write(git2::ObjectType::Commit, &found).unwrap());
+    }
+    let newest_first = [11, 7, 3];
+    let packed_objects = |store: &str, expected: &[usize]| -> u32 {
+        let expected = Arc::new(expected.iter().map(|place| commits[*place]).collect());
+        let access = Access { store: world.dir.path().join(store), expected, ..world.access.clone() };
+        let (repo, store) = (Repo::open("o/n", &access).unwrap(), Store::open(&access.store).unwrap());
+        for place in newest_first {
+            let testbed = world.testbed(&repo.checkout(&store, commits[place]).unwrap());
+            let held = testbed.run("cat-file --batch-all-objects --batch-check=%(objecttype)");
+            assert_eq!(held.matches("commit").count(), place + 1);
+        }
+        let files = walkdir::WalkDir::new(store.root().join("layers/history")).into_iter().flatten();
+        let packs = files.filter(|file| file.path().extension().is_some_and(|end| end == "pack"));
+        packs.map(|pack| u32::from_be_bytes(fs::read(pack.path()).unwrap()[8..12].try_into().unwrap())).sum()
+    };
+    assert_eq!(packed_objects("told", &newest_first), 12 + 2, "the commits, their tree and its file");
+    assert_eq!(packed_objects("untold", &[]), 14 + 10 + 6);
 }
 
 #[test]

@@ -65,7 +65,8 @@ impl BuildMany {
             global.online("--push")?;
             ImageName::parse(&format!("{repository}:id"))?;
         }
-        let (rows, engine) = (self.own_rows()?, global.engine()?);
+        let rows = self.own_rows()?;
+        let engine = global.engine_for(&rows)?;
         let push = self.push.as_ref().map(|repository| format!(" --push {repository}")).unwrap_or_default();
         let command = format!("batch {}{push}", deciding_flags(global, &self.building));
         let batch = Batch::open(global, &command, &rows, &self.out)?;

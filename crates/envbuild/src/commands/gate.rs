@@ -78,7 +78,7 @@ impl Gate {
         predictions.iter().try_for_each(|predictions| keep_predicted(&mut rows, predictions))?;
         let reports = (!self.reports.is_empty()).then(|| Reports::read(&self.reports)).transpose()?;
 
-        let engine = global.engine()?;
+        let engine = global.engine_for(&rows)?;
         let prediction = |row: &Row| predictions.as_ref()?.get(&name(row));
         let on_error = |row: &Row| {
             let mut fields = json!({"resolved": false, "fail_to_pass": [], "pass_to_pass": [], "unstable": []});
