@@ -30,12 +30,15 @@ impl<'a> Address<'a> {
         (is_plain && scheme.chars().all(|c| c.is_ascii_alphabetic())).then_some(Self { scheme, login, host, path })
     }
 
+    /// In lower case, without `www.` or a port.
+    pub fn host(&self) -> String {
+        self.host.trim_start_matches("www.").split(':').next().unwrap_or_default().to_ascii_lowercase()
+    }
+
     /// The `owner/name` of a repository on GitHub.
     pub fn on_github(&self) -> Option<&'a str> {
-        let host = self.host.trim_start_matches("www.").split(':').next()?;
         let path = self.path.trim_matches('/');
-        Some(path.strip_suffix(".git").unwrap_or(path))
-            .filter(|slug| host.eq_ignore_ascii_case(GITHUB) && is_slug(slug))
+        Some(path.strip_suffix(".git").unwrap_or(path)).filter(|slug| self.host() == GITHUB && is_slug(slug))
     }
 
     pub fn has_credentials(&self) -> bool {

@@ -3,7 +3,7 @@
 use envbuild_model::{Date, Error, Fault, Result};
 use git2::Oid;
 
-use crate::address::{Address, redact};
+use crate::address::{Address, github_url, redact};
 use crate::repo::is_hash;
 use crate::{Access, Repo};
 
@@ -20,14 +20,30 @@ pub fn git_dependency(url: &str, as_of: Date, access: &Access) -> Result<(Repo, 
     found.map_err(|error| if error.fault == Fault::Input { Error { fault: Fault::Build, ..error } } else { error })
 }
 
-/// The git address behind GitHub's archive of what may be a branch, since a download would hold today's commit.
+/// The git address behind a forge's archive of what may be a branch, since a download would hold today's commit.
 pub fn archive_as_git(url: &str) -> Option<String> {
     let (url, fragment) = url.split_once('#').unwrap_or((url, ""));
-    let (repository, name) = ["/archive/", "/tarball/", "/zipball/"].iter().find_map(|kind| url.split_once(kind))?;
-    Address::parse(repository)?.on_github()?;
-    let revision = [".tar.gz", ".zip"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
+    let (repository, revision) = archived(url)?;
     let is_fixed = is_hash(revision) || revision.starts_with("refs/tags/") || fragment.contains("sha256=");
     (!is_fixed).then(|| format!("git+{repository}@{}#{fragment}", revision.trim_start_matches("refs/heads/")))
+}
+
+/// The repository and the revision of an archive.
+fn archived(url: &str) -> Option<(String, &str)> {
+    // GitLab, on any host, puts a file name after the revision. With a `path` the archive is of one folder.
+    if let Some((repository, rest)) = url.split_once("/-/archive/") {
+        return Some((format!("{repository}.git"), rest.rsplit_once('/').filter(|_| !rest.contains("path="))?.0));
+    }
+    let address = Address::parse(url)?;
+    let [owner, name, kind, file] = address.path.splitn(4, '/').collect::<Vec<_>>()[..] else { return None };
+    let repository = match (address.host().as_str(), kind) {
+        ("codeload.github.com", _) => github_url(&format!("{owner}/{name}")),
+        ("github.com", "archive" | "tarball" | "zipball") | ("codeberg.org", "archive") | ("bitbucket.org", "get") => {
+            format!("{}{owner}/{name}", url.strip_suffix(address.path)?)
+        }
+        _ => return None,
+    };
+    Some((repository, [".tar.gz", ".tar.bz2", ".zip"].iter().find_map(|end| file.strip_suffix(end)).unwrap_or(file)))
 }
 
 fn parse(url: &str) -> Result<(&str, Option<&str>, String)> {
@@ -91,6 +107,21 @@ mod tests {
             assert_eq!(of(rest), None, "{rest}");
         }
         assert_eq!(archive_as_git("https://example.org/o/n/archive/main.zip"), None);
+    }
+
+    #[test]
+    fn each_forge_names_its_archives_in_its_own_way() {
+        for (archive, git) in [
+            ("codeload.github.com/o/n/tar.gz/refs/heads/main", Some("github.com/o/n@main")),
+            ("u:p@codeberg.org/o/n/archive/main.zip", Some("u:p@codeberg.org/o/n@main")),
+            ("bitbucket.org/o/n/get/main.tar.bz2", Some("bitbucket.org/o/n@main")),
+            ("example.org/o/g/n/-/archive/fix/x/n-fix-x.zip?ref_type=heads", Some("example.org/o/g/n.git@fix/x")),
+            ("example.org/o/n/-/archive/main/n-main.zip?path=py", None),
+            ("example.org/o/n/-/archive/0123abc/n-0123abc.zip", None),
+            ("github.com/o/n/releases/download/archive/n.zip", None),
+        ] {
+            assert_eq!(archive_as_git(&format!("https://{archive}")), git.map(|git| format!("git+https://{git}#")));
+        }
     }
 
     #[test]
