@@ -11,7 +11,7 @@ use super::{INSTALLED, install};
 use crate::Task;
 
 /// From this size on a wheel is kept only unpacked.
-const LARGE: u64 = 4 << 20;
+const LARGE: u64 = 1 << 20;
 /// From this size on a file is worth looking for in other releases. Smaller ones are often equal within one release.
 const WORTH_SHARING: u64 = 4 << 10;
 

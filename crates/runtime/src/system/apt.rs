@@ -23,7 +23,7 @@ const SETTINGS: &str = r#"
 Dir::State::Lists "/mnt/lists";
 Dir::Cache "/mnt";
 Dir::Cache::pkgcache "pkgcache.bin";
-Dir::Cache::srcpkgcache "srcpkgcache.bin";
+Dir::Cache::srcpkgcache "";
 Debug::NoLocking "true";
 Acquire::Languages "none";
 Acquire::ForceHash "SHA256";
