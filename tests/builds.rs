@@ -24,6 +24,9 @@ fn a_distutils_project_of_2013_gets_python_2_and_source_releases() {
         import mock, old
         def test_shout():
             assert old.shout() is None
+        def test_a_neighbour_imports_while_tests_run():
+            import neighbour
+        //- tests/neighbour.py
         //- .travis.yml
         language: python
         python: ["2.6", "2.7"]

@@ -27,6 +27,7 @@ def install(session):
         "nose.core": driver.hook_nose,
         "nose.loader": driver.hook_nose_loader,
         "nose.plugins.cover": _without_coverage,
+        "nose.suite": _with_path_as_loaded,
         "twisted.trial.runner": driver.hook_trial,
         "pytest": _in_module("pytest_runner", session),
         "django.test.runner": _in_module("django_runner", driver),
@@ -50,6 +51,28 @@ def _without_coverage(module):
     # type: (Any) -> None
     """A configured threshold would end any run of less than the whole suite before its summary."""
     module.Coverage.configure = lambda *_: None
+
+
+def _with_path_as_loaded(module):
+    # type: (Any) -> None
+    """nose runs a folder's tests while it has that folder on the path to load them. Here all are loaded first."""
+
+    def make(original, suite, *args, **named):
+        # type: (Any, Any, *Any, **Any) -> None
+        original(suite, *args, **named)
+        suite.path_as_loaded = list(sys.path)
+
+    def run(original, suite, result):
+        # type: (Any, Any, Any) -> Any
+        gone = [entry for entry in suite.path_as_loaded if entry not in sys.path]
+        sys.path[:0] = gone
+        try:
+            return original(suite, result)
+        finally:
+            sys.path[:] = [entry for entry in sys.path if entry not in gone]
+
+    around(module.ContextSuite, "__init__", make)
+    around(module.ContextSuite, "run", run)
 
 
 class Driver(object):
