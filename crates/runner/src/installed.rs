@@ -42,6 +42,17 @@ pub(crate) fn by_name(distributions: Vec<Distribution>) -> BTreeMap<Name, Distri
     distributions.into_iter().rev().map(|distribution| (Name::new(&distribution.name), distribution)).collect()
 }
 
+/// The distributions that are installed in two versions, a line each. Their files are then a mix of both.
+pub(crate) fn doubled(distributions: &[Distribution]) -> Vec<String> {
+    let mut first = BTreeMap::new();
+    let line = |Distribution { name, version, .. }: &Distribution| {
+        let name = Name::new(name);
+        let other = first.entry(name.clone()).or_insert_with(|| version.clone());
+        (!same_version(other, version)).then(|| format!("{name} is installed as both {other} and {version}"))
+    };
+    distributions.iter().filter(|distribution| !distribution.local).filter_map(line).collect()
+}
+
 pub(crate) fn conflicts(installed: &BTreeMap<Name, Distribution>, python: Minor) -> Vec<Conflict> {
     let mut conflicts = Vec::new();
     for (name, distribution) in installed {

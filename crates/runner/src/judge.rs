@@ -128,6 +128,7 @@ fn dependencies(expected: &Expected, observed: &Observed, mut problems: Vec<Stri
     if let Some(locked) = &expected.packages {
         let projects: Vec<_> = expected.projects.iter().chain(&observed.projects).collect();
         problems.extend(installed::differences(locked, &observed.installed, &projects));
+        problems.extend(observed.doubled.iter().cloned());
     }
     Some(Failure { stage: Stage::Installed, summary: problems.first()?.clone(), log: problems.join("\n") })
 }

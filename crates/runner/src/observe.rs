@@ -28,6 +28,8 @@ pub struct Observed {
     /// The distributions among `installed` that are installed from the checkout.
     pub projects: Vec<Name>,
     pub conflicts: Vec<Conflict>,
+    /// A line for each distribution that is installed in two versions.
+    pub doubled: Vec<String>,
     pub imports: Vec<Import>,
     pub run: TestRun,
     pub notes: Vec<String>,
@@ -197,6 +199,7 @@ impl Reader {
         }
         let mut observed = self.observed;
         let python = observed.interpreter.as_ref().and_then(|interpreter| interpreter.version.parse().ok());
+        observed.doubled = installed::doubled(&self.distributions);
         let by_name = installed::by_name(self.distributions);
         observed.conflicts = python.map(|python| installed::conflicts(&by_name, python)).unwrap_or_default();
         observed.projects = by_name.iter().filter(|(_, found)| found.local).map(|(name, _)| name.clone()).collect();

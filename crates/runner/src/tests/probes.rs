@@ -64,6 +64,17 @@ fn what_is_installed_equals_the_lock() {
 }
 
 #[test]
+fn a_second_version_beside_the_locked_one_is_seen() {
+    let failure = |other: &str| {
+        let packages = Some([(Name::new("six"), "1.12".to_owned())].into());
+        let installed = vec![distribution("six", "1.12", &[]), distribution("Six", other, &[])];
+        judged(&Expected { packages, ..expected() }, &[installed, passing(1)]).failure.map(|failure| failure.summary)
+    };
+    assert_eq!(failure("1.12.0"), None);
+    assert_eq!(failure("1.16").unwrap(), "six is installed as both 1.12 and 1.16");
+}
+
+#[test]
 fn requirements_are_consistent_unless_overridden() {
     let requires = ["six (>=2)", "enum34; python_version < '3'", "lxml; extra == 'xml'", "argparse"];
     let events = [vec![distribution("a", "1", &requires), distribution("six", "1.12", &[])], passing(1)];
