@@ -109,11 +109,16 @@ pub(crate) fn best<'a>(candidates: &[Candidate<'a>], python: Minor) -> Option<&'
     candidates.iter().reduce(|best, next| if better(next, best) { next } else { best }).map(|best| best.job)
 }
 
-/// The job that installs most, where `chosen` only rivals it.
-pub(crate) fn fuller<'a>(candidates: &[Candidate<'a>], chosen: &Job) -> Option<&'a Job> {
-    let own = candidates.iter().find(|candidate| std::ptr::eq(candidate.job, chosen))?;
-    let fullest = candidates.iter().filter(|other| other.job.ci == chosen.ci).max_by_key(|other| other.fullness)?;
-    (fullest.fullness > own.fullness && own.fullness.rivals(fullest.fullness)).then_some(fullest.job)
+/// The jobs that may run tests which `chosen` skips: the one that installs most, where `chosen` only rivals it, and
+/// the everyday ones on its own interpreter.
+pub(crate) fn complements<'a>(candidates: &[Candidate<'a>], chosen: &Job) -> Vec<&'a Job> {
+    let Some(own) = candidates.iter().find(|candidate| std::ptr::eq(candidate.job, chosen)) else { return Vec::new() };
+    let others = candidates.iter().filter(|other| other.job.ci == chosen.ci && !std::ptr::eq(other.job, chosen));
+    let fullest = others.clone().max_by_key(|other| other.fullness);
+    let fuller = fullest.filter(|fullest| fullest.fullness > own.fullness && own.fullness.rivals(fullest.fullness));
+    let python = |candidate: &Candidate| candidate.python.as_ref().map(|python| python.value);
+    let beside = others.filter(|other| python(other) == python(own) && other.fullness.whole && other.fullness.plain);
+    fuller.into_iter().chain(beside).map(|other| other.job).collect()
 }
 
 /// How many distributions one job holds further back than another does.

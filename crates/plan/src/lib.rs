@@ -50,8 +50,8 @@ pub fn plan(evidence: &Evidence, options: &Options) -> Result<Plan> {
     let (tests, other_tests) = suite::decide(&layout, job, &mut notes);
     let services = services(evidence, job, &mut notes);
     let mut wanted = packages::gather(context, &layout, job, &tests, &services, &mut notes);
-    if let Some(fuller) = job.and_then(|job| job::fuller(&jobs, job)) {
-        wanted.add_skipped_for(fuller, &mut notes);
+    for other in job.into_iter().flat_map(|job| job::complements(&jobs, job)) {
+        wanted.add_skipped_for(other, &mut notes);
     }
     let projects = projects::decide(&mut wanted, &mut notes);
     let variables = variables::decide(evidence, job, &tests.value);

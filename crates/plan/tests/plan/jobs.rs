@@ -221,3 +221,20 @@ fn what_a_fuller_job_installs_is_added_where_tests_skip_without_it() {
     let plan = plan("2019-06-15", fixture);
     assert_eq!((plan.python.chosen.to_string(), wants(&plan)), ("3.7".into(), texts(["lxml", "pandas", "pytest"])));
 }
+
+#[test]
+fn so_is_what_an_everyday_job_on_the_same_interpreter_installs() {
+    let fixture = "
+    //- .travis.yml
+    jobs:
+      include:
+        - {python: 3.7, install: pip install pytest lxml ecdsa, script: pytest}
+        - {python: 3.7, install: pip install pytest cryptography, script: pytest}
+        - {python: 3.6, install: pip install pytest pandas, script: pytest}
+    //- tests/test_a.py
+    import pytest
+    cryptography = pytest.importorskip('cryptography')
+    pandas = pytest.importorskip('pandas')
+    ";
+    assert_eq!(wants(&plan("2019-06-15", fixture)), texts(["cryptography", "ecdsa", "lxml", "pytest"]));
+}
