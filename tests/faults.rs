@@ -109,6 +109,23 @@ fn eight_processes_share_a_new_store_and_a_kill_at_any_point_costs_only_time() {
     trial.recovers(&["--offline"]);
 }
 
+/// The names stay and the data is gone, as on ext4.
+#[test]
+fn a_loss_of_power_costs_only_time() {
+    let trial = Trial::new();
+    trial.recovers(&[]);
+    let store = &trial.envbuild.store;
+    let layers = MADE.map(|kind| format!("layers/{kind}"));
+    for folder in layers.iter().map(String::as_str).chain(["bytecode", "blobs", "files", "uv", "memo/resolution"]) {
+        // sed makes a new file, so no other store loses one that it shares with this.
+        let empty = ["-type", "f", "-exec", "sed", "--in-place", "d", "{}", "+"];
+        Ran::of(Command::new("find").arg(store.join(folder)).args(empty));
+    }
+    assert_ne!(trial.start().wait_with_output().unwrap().status.code(), Some(0));
+    fs::write(store.join("boot"), "an earlier one").unwrap();
+    assert_eq!(trial.envbuild.ready(&trial.project, &["--fresh"])["lock"], trial.lock);
+}
+
 #[test]
 fn offline_names_what_an_empty_store_lacks() {
     let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();

@@ -55,7 +55,10 @@ impl Mirror {
         clone.env("GIT_DEFAULT_REF_FORMAT", "files");
         git::run(&mut clone, "")?.map_err(|why| self.failure(&why))?;
         self.up_to_date.store(true, Ordering::Relaxed);
+        // git forces only its packs to the disk.
+        let settle = |name: &&str| fs::File::open(draft.join(name)).map_or(Ok(()), |file| file.sync_data());
         fs::write(draft.join("config"), CONFIG)
+            .and_then(|()| ["config", "HEAD", "packed-refs"].iter().try_for_each(settle))
             .and_then(|()| fs::rename(&draft, &self.git_dir))
             .doing(|| format!("keep the clone of {}", redact(&self.url)))
     }
@@ -91,7 +94,14 @@ impl Mirror {
     fn command(&self) -> Command {
         let mut git = git::command(&self.git_dir);
         git.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
-        git.args(["-c", "http.lowSpeedLimit=100", "-c", "http.lowSpeedTime=120"]);
+        git.args([
+            "-c",
+            "http.lowSpeedLimit=100",
+            "-c",
+            "http.lowSpeedTime=120",
+            "-c",
+            "core.fsync=committed,reference",
+        ]);
         git
     }
 

@@ -1,8 +1,8 @@
-//! What in a store may be evicted.
+//! What in a store may be evicted, and what is checked after a boot.
 
-use envbuild_model::Result;
-use envbuild_store::Store;
+use envbuild_model::{Context, Result};
 use envbuild_store::gc::{Cached, Collected, Policy, entries, keyed_entries};
+use envbuild_store::{Store, remove_tree};
 
 /// Mirrors drop superseded files, so these may be the only copies. So may `debs` and `clones`, which are no caches.
 const KEPT_LAYERS: &[&str] = &["base", "conda-package"];
@@ -22,6 +22,19 @@ const ANY_WORK: &[&str] = &[""];
 pub fn collect_garbage(store: &Store, budget: Option<u64>, dry_run: bool) -> Result<Collected> {
     let caches = if budget.is_some() { caches(store) } else { Vec::new() };
     store.collect(Policy { budget, dry_run, kept_kinds: KEPT_LAYERS, caches })
+}
+
+/// Removes what a loss of power may have torn, so that it is made again.
+pub(crate) fn check_after_boot(store: &Store) -> Result<()> {
+    store.once_a_boot(|| {
+        store.remove_torn(&["files", "debs"])?;
+        // Debian's package lists last only hours anyway.
+        let _turn = store.hold("apt")?;
+        keyed_entries(&store.root().join("apt"))
+            .iter()
+            .try_for_each(|lists| remove_tree(lists))
+            .doing(|| "remove apt's lists")
+    })
 }
 
 fn caches(store: &Store) -> Vec<Cached> {

@@ -75,6 +75,7 @@ pub struct Engine {
 impl Engine {
     pub fn open(settings: Settings) -> Result<Self> {
         let store = Store::open(&settings.access.store)?;
+        housekeeping::check_after_boot(&store)?;
         let config = Config { index_url: settings.index_url.clone(), offline: settings.access.offline };
         let sources = Sources::new(store.clone(), config);
         Ok(Self { sources, store, settings, executor: Arc::default(), deadline: None })

@@ -8,13 +8,18 @@ use std::time::{Duration, SystemTime};
 
 use envbuild_model::{Context, Result};
 
-/// Writes a file so that readers see all of it or none of it.
+/// Writes a file so that readers see all of it or none of it, even after a loss of power.
 pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write_whole(path, contents.as_ref(), File::sync_data)
+}
+
+/// Gives a file its name once it is written, and `settled`.
+pub(crate) fn write_whole(path: &Path, contents: &[u8], settled: fn(&File) -> io::Result<()>) -> Result<()> {
     let doing = || format!("write {}", path.display());
     let dir = path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut draft =
         tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(dir).doing(doing)?;
-    draft.write_all(contents.as_ref()).doing(doing)?;
+    draft.write_all(contents).and_then(|()| settled(draft.as_file())).doing(doing)?;
     draft.persist(path).map(drop).doing(doing)
 }
 

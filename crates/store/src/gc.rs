@@ -1,5 +1,6 @@
 //! Freeing disk: what killed processes left, then whatever was used longest ago.
 
+pub(crate) mod boot;
 mod usage;
 
 use std::fs::{self, File};
@@ -64,10 +65,7 @@ impl Store {
         let mut usage = Usage::of(&self.root, crate::POOL);
         let mut collected = Collected { dry_run, budget, before: usage.total(), ..Collected::default() };
         usage.release_pool();
-        for (path, _lock) in entries(&self.root.join("scratch")).into_iter().filter_map(abandoned) {
-            usage.release(&path);
-            collected.swept += usize::from(dry_run || remove_tree(&path).is_ok());
-        }
+        collected.swept = self.sweep(&mut usage, dry_run);
         if !dry_run {
             // Whoever has one open and locks it next sees that it is gone, and makes it again.
             let unheld = entries(&self.root.join("holds")).into_iter().filter_map(|path| Some((unused(&path)?, path)));
@@ -94,11 +92,24 @@ impl Store {
         Ok(Collected { after: usage.total(), ..collected })
     }
 
+    /// Removes the scratch folders of killed processes, and counts them.
+    fn sweep(&self, usage: &mut Usage, dry_run: bool) -> usize {
+        let is_swept = |(path, _lock): &(PathBuf, File)| {
+            usage.release(path);
+            dry_run || remove_tree(path).is_ok()
+        };
+        entries(&self.root.join("scratch")).into_iter().filter_map(abandoned).filter(is_swept).count()
+    }
+
+    fn layers(&self, but_kinds: &[&str]) -> Vec<PathBuf> {
+        let mut kinds = entries(&self.root.join("layers"));
+        kinds.retain(|kind| !but_kinds.iter().any(|but| kind.ends_with(but)));
+        kinds.iter().flat_map(|kind| keyed_entries(kind)).collect()
+    }
+
     /// Each with its last use, in the order in which they go.
     fn candidates(&self, kept_kinds: &[&str], caches: Vec<Cached>) -> Vec<(SystemTime, Cached)> {
-        let mut kinds = entries(&self.root.join("layers"));
-        kinds.retain(|kind| !kept_kinds.iter().any(|kept| kind.ends_with(kept)));
-        let layers = kinds.iter().flat_map(|kind| keyed_entries(kind)).filter_map(|path| {
+        let layers = self.layers(kept_kinds).into_iter().filter_map(|path| {
             Some((path.symlink_metadata().ok()?.modified().ok()?, Cached { path, used_under: &[], is_last: false }))
         });
         let mut all: Vec<_> = layers.chain(caches.into_iter().map(|cache| (last_used(&cache.path), cache))).collect();

@@ -1,6 +1,8 @@
 //! The SHA-256 of a stream.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
+use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
@@ -46,6 +48,12 @@ impl<S: Write> Write for Hashed<S> {
     fn flush(&mut self) -> io::Result<()> {
         self.stream.flush()
     }
+}
+
+pub fn sha256_of_file(path: &Path) -> io::Result<String> {
+    let mut hashed = Hashed::new(File::open(path)?);
+    io::copy(&mut hashed, &mut io::sink())?;
+    Ok(hashed.finish().1)
 }
 
 /// Whether `text` is the digits of a SHA-256, and so safe in a path or an address.

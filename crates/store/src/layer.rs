@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use envbuild_model::{Context, Error, key_of};
 use serde::{Serialize, Serializer};
 
-use crate::{Owner, Store};
+use crate::{Owner, Store, gc};
 
 /// A finished layer. It cannot be evicted while this value lives, and it serialises as its name.
 #[derive(Clone, Debug)]
@@ -23,6 +23,10 @@ impl Layer {
     /// `kind/key`, which [`Store::layer_named`] takes.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn kind(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
     }
 
     pub fn path(&self) -> &Path {
@@ -64,6 +68,7 @@ impl Store {
         let draft = scratch.dir("layer")?;
         fill(&draft)?;
         Owner::current().adopt(&draft)?;
+        gc::boot::note_size(&draft);
         let path = self.area(&format!("layers/{kind}"))?.join(key);
         let doing = || format!("keep the layer {}", path.display());
         let in_use = File::open(&draft).doing(doing)?;

@@ -22,7 +22,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use files::{is_opaque, link_tree, make_plain, plain_text, remove_tree, sorted_names, stamp, write_atomically};
-pub use hashed::{Hashed, is_sha256};
+pub use hashed::{Hashed, is_sha256, sha256_of_file};
 pub use layer::Layer;
 pub use owner::Owner;
 pub use pool::POOL;
@@ -99,7 +99,7 @@ impl Store {
 
     pub fn remember(&self, kind: &str, inputs: &impl Serialize, value: &impl Serialize) -> Result<()> {
         let json = serde_json::to_vec(value).doing(|| format!("keep a {kind}"))?;
-        write_atomically(&self.area(&format!("memo/{kind}"))?.join(key_of(inputs)), json)
+        files::write_whole(&self.area(&format!("memo/{kind}"))?.join(key_of(inputs)), &json, |_| Ok(()))
     }
 }
 

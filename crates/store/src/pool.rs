@@ -1,6 +1,6 @@
 //! The pool of files that layers share as hard links.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::time::Duration;
 use envbuild_model::{Context, Result, key_of};
 use walkdir::WalkDir;
 
-use crate::{Hashed, Store, parallel};
+use crate::{Store, parallel, sha256_of_file};
 
 /// The pool's area of the store.
 pub const POOL: &str = "blobs";
@@ -53,11 +53,10 @@ type Named = ((u64, u64), PathBuf);
 
 fn share_file(names: &[Named], pool: &Path, scratch: &Path) -> io::Result<()> {
     let ((inode, _), path) = &names[0];
-    let (file, mut content) = (path.symlink_metadata()?, Hashed::new(File::open(path)?));
-    io::copy(&mut content, &mut io::sink())?;
+    let file = path.symlink_metadata()?;
     let time = (!file.modified()?.elapsed().is_ok_and(|age| age < JUST_WRITTEN)).then(|| file.mtime());
     let ending: Vec<_> = path.iter().rev().take(2).map(|name| name.as_encoded_bytes()).collect();
-    let pooled = pool.join(key_of(&(content.finish().1, file.mode(), time, ending)));
+    let pooled = pool.join(key_of(&(sha256_of_file(path)?, file.mode(), time, ending)));
     if fs::hard_link(path, &pooled).is_ok() {
         return Ok(());
     }
@@ -78,7 +77,7 @@ mod tests {
         let layer = |key: u8, text: &str, age: u64| {
             let fill = |draft: &Path| {
                 fs::write(draft.join("file"), text).unwrap();
-                File::open(draft.join("file")).unwrap().set_modified(now - Duration::from_secs(age)).unwrap();
+                fs::File::open(draft.join("file")).unwrap().set_modified(now - Duration::from_secs(age)).unwrap();
                 fs::hard_link(draft.join("file"), draft.join("other-name")).unwrap();
                 store.share(draft, 0)
             };

@@ -167,7 +167,9 @@ impl Cache {
         let xdg = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let folder = xdg.or_else(|| Some(std::env::home_dir()?.join(".cache")));
         let hold = |store: Store| Ok(Self { _turn: store.hold(KIND)?, store });
-        let shared = folder.and_then(|folder| Store::open(&folder.join("envbuild/bases")).and_then(hold).ok());
+        let checked = |store: Store| store.once_a_boot(|| store.remove_torn(&[])).map(|()| store);
+        let open = |folder: PathBuf| Store::open(&folder.join("envbuild/bases")).and_then(checked).and_then(hold).ok();
+        let shared = folder.and_then(open);
         shared.map_or_else(|| hold(own.clone()), Ok)
     }
 

@@ -1,12 +1,12 @@
 //! The store's Debian package files. They are kept by hash for good, since mirrors drop superseded versions.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use envbuild_model::lock::Deb;
 use envbuild_model::{Context, Error, Result};
-use envbuild_store::{Hashed, Store, is_sha256};
+use envbuild_store::{Store, is_sha256, sha256_of_file};
 
 use super::apt::Apt;
 use super::{catalogue, mirror};
@@ -73,14 +73,8 @@ fn keep_by_hash(downloads: &Path, area: &Path) -> io::Result<()> {
     for entry in fs::read_dir(downloads)? {
         let entry = entry?;
         if entry.file_type()?.is_file() {
-            fs::rename(entry.path(), area.join(format!("{}.deb", hash(&entry.path())?)))?;
+            fs::rename(entry.path(), area.join(format!("{}.deb", sha256_of_file(&entry.path())?)))?;
         }
     }
     Ok(())
-}
-
-fn hash(path: &Path) -> io::Result<String> {
-    let mut hashed = Hashed::new(io::sink());
-    io::copy(&mut File::open(path)?, &mut hashed)?;
-    Ok(hashed.finish().1)
 }

@@ -98,3 +98,38 @@ fn a_cache_stays_while_its_user_works() {
     collect();
     assert!(!path.exists() && users.exists());
 }
+
+#[test]
+fn what_came_back_short_goes_and_takes_its_place_in_the_pool_along() {
+    let (_folder, store) = store();
+    let pooled = |key: u8| {
+        let fill = |root: &Path| fs::write(root.join("data"), [key; 9]).doing(|| "write").and(store.share(root, 0));
+        store.layer("base", &key, fill).unwrap().path().join("data")
+    };
+    let download = |area: &str, name: &str, text: &str| {
+        let path = store.area(area).unwrap().join(name);
+        fs::write(&path, text).map(|()| path).unwrap()
+    };
+    let [a, b] = ["aa", "bb"].map(envbuild_model::sha256);
+    let whole =
+        [pooled(1), download("debs", &format!("{a}.deb"), "aa"), download(&format!("files/{a}"), "a.whl", "aa")];
+    let torn = [pooled(2), download("debs", &format!("{b}.deb"), "bb"), download(&format!("files/{b}"), "b.whl", "bb")];
+    let users = download("files", "notes.txt", "mine");
+    torn.iter().for_each(|path| File::options().write(true).open(path).unwrap().set_len(1).unwrap());
+
+    store.remove_torn(&["files", "debs"]).unwrap();
+    assert!(whole.iter().all(|path| path.exists()) && users.exists());
+    assert!(!torn.iter().any(|path| path.exists()));
+    assert_eq!(fs::read(pooled(2)).unwrap(), [2; 9]);
+}
+
+#[test]
+fn a_check_runs_again_after_a_boot_or_a_failure_and_not_otherwise() {
+    let (_folder, store) = store();
+    let fails = || store.once_a_boot(|| Err(Error::build("it ran"))).is_err();
+    assert!(fails() && fails());
+    store.once_a_boot(|| Ok(())).unwrap();
+    assert!(!fails());
+    fs::write(store.root().join("boot"), "an earlier one").unwrap();
+    assert!(fails());
+}

@@ -82,7 +82,7 @@ pub fn last_used(path: &Path) -> SystemTime {
 }
 
 /// Visits a path and all below it, following no link. What vanishes meanwhile is passed over.
-fn walk(path: &Path, mut visit: impl FnMut(&Metadata)) {
+pub fn walk(path: &Path, mut visit: impl FnMut(&Metadata)) {
     let Ok(top) = path.symlink_metadata() else { return };
     visit(&top);
     let mut folders: Vec<PathBuf> = top.is_dir().then(|| path.to_owned()).into_iter().collect();
