@@ -28,19 +28,12 @@ fn an_import_that_only_a_run_shows_is_repaired_and_remembered() {
 
 #[test]
 fn a_warning_of_the_compiler_is_met_as_under_pip_and_never_silenced() {
-    let files = r#"
-        //- setup.cfg
-        [tool:pytest]
-        filterwarnings = error
-        //- greeter.py
-        DIGIT = "\d"
-        def greet(name):
-            return "Hello, %s" % name
-    "#;
-    let (envbuild, project) = (Envbuild::sandbox(), Project::greeter());
-    project.commit("2019-06-15", files);
+    let (envbuild, project) = (Envbuild::sandbox(), Project::strict());
+    // The commit before lets the warning pass, and its run has compiled the module.
+    assert_eq!(rules(&envbuild.ready(&project, &["HEAD~1"])), [""; 0]);
     let record = envbuild.ready(&project, &[]);
     assert_eq!((rules(&record), &record["python"]["chosen"]), (vec!["compile-warning"], &json!("3.7")));
+    assert_eq!(envbuild.ready(&project, &["--fresh"])["lock"], record["lock"]);
     envbuild.run(&["test", record["id"].as_str().unwrap()]).ok();
 }
 

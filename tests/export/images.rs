@@ -50,6 +50,14 @@ fn an_archive_loads_and_works_offline_for_root_and_for_the_user() {
 }
 
 #[test]
+fn an_image_has_the_bytecode_that_its_lock_asks_for() {
+    let built = Built::of(Project::strict());
+    let tags = Tags(vec![format!("envbuild-test:{}", built.id())]);
+    built.image(&["--tag", &tags.0[0]]);
+    assert!(in_image(&tags.0[0], "tester", "pytest").ok().contains("2 passed"));
+}
+
+#[test]
 fn commits_share_layers_and_tools_change_only_the_last() {
     let project = Project::greeter();
     project.commit("2019-06-15", "//- later.txt\nnot yet\n");

@@ -27,6 +27,14 @@ impl Project {
         project
     }
 
+    /// The greeter with an invalid escape sequence. Its last commit makes warnings errors.
+    pub fn strict() -> Self {
+        let project = Self::greeter();
+        project.commit("2019-06-15", "//- greeter.py\nDIGIT = '\\d'\ndef greet(name):\n    return 'Hello, %s' % name");
+        project.commit("2019-06-15", "//- setup.cfg\n[tool:pytest]\nfilterwarnings = error");
+        project
+    }
+
     fn empty() -> Self {
         let project = Self { folder: TempDir::new().unwrap() };
         project.git(&["init", "-q", "-b", "main"]);

@@ -2,16 +2,20 @@
 //!
 //! A repository's code wrote it, so it serves that repository alone. A run is given only the bytecode of sources
 //! that it has itself, so nothing of another commit can be read from it.
+//!
+//! A compiler's warning may be an error to a project's tests, and bytecode would hide it. Such sources are compiled by
+//! each run, so that a plan which works in one store works in any.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use envbuild_evidence::compiler_may_warn;
 use envbuild_model::lock::Package;
-use envbuild_model::{Context, Result, TESTBED, key_of};
+use envbuild_model::{Context, Minor, Result, TESTBED, key_of};
 use envbuild_runtime::Mount;
-use envbuild_store::{Layer, Owner, Scratch, Store, make_plain};
+use envbuild_store::{Layer, Owner, Scratch, Store, make_plain, plain_text};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -24,6 +28,10 @@ const KEPT_A_PATH: usize = 12;
 /// Stands for the rewriter's tag in a path that is kept.
 const ANY_TAG: &str = "-pytest-*.pyc";
 const LARGEST_FILE: u64 = 16 << 20;
+const WARNS_SINCE: Minor = Minor(3, 6);
+/// The kinds of layer: what runs happened to compile, and all that a lock has compiled beforehand.
+pub const WARM: &str = "bytecode";
+pub const PRECOMPILED: &str = "precompiled";
 
 /// The bytecode of one repository under one interpreter.
 #[derive(Clone)]
@@ -36,6 +44,9 @@ pub(crate) struct Warmth<'a> {
     tag: String,
     /// What the run is for, since that decides what it imports.
     purpose: String,
+    kind: &'static str,
+    /// Whether sources that the compiler warns of are left without bytecode.
+    heeds_warnings: bool,
 }
 
 /// Compiled forms by the path of their source.
@@ -70,9 +81,12 @@ impl<'a> Task<'a> {
     pub(crate) fn warmth(&self, ground: &Ground, packages: &[Package], purpose: &str) -> Warmth<'a> {
         let pytest = packages.iter().find(|package| package.name.as_str() == "pytest");
         let version = pytest.map(|pytest| pytest.version.to_string()).unwrap_or_default();
+        let heeds_warnings = ground.python >= WARNS_SINCE;
         Warmth {
             store: &self.engine.store,
-            scope: key_of(&(self.identity, &ground.version)),
+            scope: key_of(&(self.identity, &ground.version, heeds_warnings)),
+            kind: WARM,
+            heeds_warnings,
             tag: format!("-pytest-{version}.pyc"),
             rewriter: version,
             purpose: purpose.to_owned(),
@@ -88,9 +102,9 @@ impl<'a> Warmth<'a> {
         Self { rewriter, tag: format!("-pytest-{version}.pyc"), ..self }
     }
 
-    /// Bytecode that no other kind of run is given.
-    pub fn apart(self) -> Self {
-        Self { scope: key_of(&(&self.scope, &self.purpose)), ..self }
+    /// For compiling every module beforehand. No other kind of run is given that bytecode.
+    pub fn beforehand(self) -> Self {
+        Self { scope: key_of(&(&self.scope, &self.purpose)), kind: PRECOMPILED, heeds_warnings: false, ..self }
     }
 
     /// Lets `run` have the environment's mounts, and gives the environment with all that is compiled by then.
@@ -110,14 +124,14 @@ impl<'a> Warmth<'a> {
     /// Lays out the bytecode that is known for the sources in `parts`.
     pub fn open(&self, place: &str, parts: &[Part], scratch: &Scratch) -> Result<Warm<'a>> {
         let warm = |state| Warm { warmth: self.clone(), place: place.to_owned(), parts: parts.to_vec(), state };
-        if let Some(layer) = self.store.find_layer("bytecode", &self.key(place, parts)) {
+        if let Some(layer) = self.store.find_layer(self.kind, &self.key(place, parts)) {
             return Ok(warm(State::Known(layer)));
         }
         let name = key_of(&place);
         let (known, changes) = (scratch.dir(&format!("{name}-known"))?, scratch.dir(&format!("{name}-changes"))?);
         let (pool, roots) = (self.pool()?, parts.iter().map(Part::path).collect::<Vec<_>>());
         for (source, forms) in self.catalogue(place) {
-            let Some(stamp) = stamp_of(&roots, &source) else { continue };
+            let Some((_, stamp)) = shown(&roots, &source) else { continue };
             let fits = |form: &&Compiled| {
                 form.source == stamp && form.rewriter.as_ref().is_none_or(|rewriter| *rewriter == self.rewriter)
             };
@@ -132,7 +146,7 @@ impl<'a> Warmth<'a> {
 
     /// A project's editable files change from commit to commit and hold next to no code, so a prefix goes by the rest.
     fn key<'k>(&'k self, place: &'k str, parts: &'k [Part]) -> impl Serialize + 'k {
-        let counts = move |part: &&Part| place == TESTBED || !part.layer.name().starts_with("project/");
+        let counts = move |part: &&Part| place == TESTBED || part.layer.kind() != "project";
         let rewriter = (place == TESTBED).then_some((&self.rewriter, &self.tag));
         (&self.scope, &self.purpose, place, rewriter, parts.iter().filter(counts).collect::<Vec<_>>())
     }
@@ -164,7 +178,7 @@ impl Warm<'_> {
             State::New { known, changes } => {
                 harvest(&warmth, &place, &parts, &changes, &known)?;
                 let take = |draft: &Path| fs::rename(&known, draft).doing(|| format!("keep {}", known.display()));
-                warmth.store.layer("bytecode", &warmth.key(&place, &parts), take)?
+                warmth.store.layer(warmth.kind, &warmth.key(&place, &parts), take)?
             }
         };
         Ok([layer.into()].into_iter().chain(parts).collect())
@@ -178,17 +192,22 @@ fn harvest(warmth: &Warmth, place: &str, parts: &[Part], changes: &Path, known: 
         let Some(path) = entry.path().strip_prefix(changes).ok().and_then(Path::to_str) else { continue };
         let Some((source, rewritten)) = source_of(path) else { continue };
         // A source that the run changed is not the one in the layers, and tracked bytecode stays as it is.
-        let is_own = changes.join(&source).symlink_metadata().is_ok() || stamp_of(&roots, path).is_some();
+        let is_own = changes.join(&source).symlink_metadata().is_ok() || shown(&roots, path).is_some();
         let is_small = entry.path().symlink_metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_FILE);
-        let Some(stamp) = stamp_of(&roots, &source).filter(|_| is_small && !is_own) else { continue };
+        let Some((file, stamp)) = shown(&roots, &source).filter(|_| is_small && !is_own) else { continue };
+        if warmth.heeds_warnings && plain_text(&file).is_some_and(|text| compiler_may_warn(&text)) {
+            continue;
+        }
         let rewriter = rewritten.then(|| warmth.rewriter.clone());
         let form = Compiled { path: path.replace(&warmth.tag, ANY_TAG), source: stamp, rewriter };
         if make_plain(entry.path()).is_err() {
             continue;
         }
-        // Either may be there already, from a run beside this one.
-        let _ = link(entry.path(), &pool.join(key_of(&(place, &form))));
-        let _ = link(entry.path(), &known.join(path));
+        let (pooled, given) = (pool.join(key_of(&(place, &form))), known.join(path));
+        // Bytecode that the run was given and compiled again was of no use, as when a loss of power has emptied it.
+        let _ = fs::remove_file(&given).and_then(|()| fs::remove_file(&pooled));
+        // The pool may have it already, from a run beside this one.
+        let _ = (link(entry.path(), &pooled), link(entry.path(), &given));
         found.push((source, form));
     }
     if found.is_empty() {
@@ -215,16 +234,16 @@ fn source_of(path: &str) -> Option<(String, bool)> {
     Some((format!("{folder}{module}.py"), tag.to_ascii_lowercase().contains("pytest")))
 }
 
-/// The time and size of the plain file that a stack shows at `path`. No link is followed: one may lead anywhere on
+/// The plain file that a stack shows at `path`, with its time and size. No link is followed: one may lead anywhere on
 /// the host, and a folder of bytecode laid over it would hide it.
-fn stamp_of(roots: &[PathBuf], path: &str) -> Option<(i64, u64)> {
+fn shown(roots: &[PathBuf], path: &str) -> Option<(PathBuf, (i64, u64))> {
     'layers: for root in roots {
         let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
         for end in ends {
             let Ok(found) = root.join(&path[..end]).symlink_metadata() else { continue 'layers };
             // Anything but a folder on the way hides whatever lies below.
             if end == path.len() || !found.is_dir() {
-                return (end == path.len() && found.is_file()).then(|| (found.mtime(), found.len()));
+                return (end == path.len() && found.is_file()).then(|| (root.join(path), (found.mtime(), found.len())));
             }
         }
     }
@@ -251,8 +270,8 @@ mod tests {
             fs::write(roots[1].join(folder).join("a.py"), "").unwrap();
         }
         std::os::unix::fs::symlink(roots[1].join("real"), roots[0].join("moved")).unwrap();
-        assert!(stamp_of(&roots, "real/a.py").is_some());
-        assert_eq!(stamp_of(&roots, "moved/a.py"), None);
+        assert!(shown(&roots, "real/a.py").is_some());
+        assert_eq!(shown(&roots, "moved/a.py"), None);
     }
 
     #[test]

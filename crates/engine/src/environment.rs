@@ -12,6 +12,8 @@ use envbuild_runtime::{Job, Limits, Mount, PATH};
 use envbuild_store::{Layer, Store, stamp};
 use serde::{Deserialize, Serialize};
 
+use crate::bytecode::{PRECOMPILED, WARM};
+
 /// A layer, or one folder of it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Part {
@@ -86,7 +88,7 @@ impl Environment {
 
     /// Takes the kept bytecode off each stack.
     pub fn take_bytecode(&mut self) -> BTreeMap<String, Vec<Part>> {
-        let is_bytecode = |part: &mut Part| part.layer.name().starts_with("bytecode/");
+        let is_bytecode = |part: &mut Part| [WARM, PRECOMPILED].contains(&part.layer.kind());
         let stacks = self.stacks.iter_mut();
         stacks.map(|(place, parts)| (place.clone(), parts.extract_if(.., is_bytecode).collect())).collect()
     }

@@ -97,7 +97,7 @@ impl Task<'_> {
             Some(limit) => Err(Error::infrastructure(format!("compiling reached {limit}"), "raise that limit")),
             None => Ok(()),
         };
-        let compiled = || self.warmth(ground, &[], "all").apart().during(environment, compile);
+        let compiled = || self.warmth(ground, &[], "all").beforehand().during(environment, compile);
         Ok(self.journal.stage("install", "compiling every module", compiled)?.1)
     }
 

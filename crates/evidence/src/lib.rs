@@ -26,6 +26,7 @@ mod yaml;
 use envbuild_model::evidence::{Evidence, Install};
 use envbuild_model::{Context, Date, Error, Result, Source};
 
+pub use crate::code::warnings::compiler_may_warn;
 use crate::tree::Tree;
 
 /// Everything that the commit's files, date and tags say.

@@ -36,7 +36,7 @@ pub(crate) struct Tree {
 impl Tree {
     /// The tags that a build can see, and take its version from. A commit may gain one at any time.
     fn tags(&self) -> Vec<String> {
-        let histories = self.parts.iter().filter(|part| part.layer.name().starts_with("git/"));
+        let histories = self.parts.iter().filter(|part| part.layer.kind() == "git");
         histories.filter_map(|part| fs::read_to_string(part.path().join(".git/packed-refs")).ok()).collect()
     }
 }

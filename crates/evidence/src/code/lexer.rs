@@ -16,6 +16,8 @@ pub struct Token<'a> {
     pub kind: Kind,
     /// A string has its quotes and not its prefix, so it never equals a word.
     pub text: &'a str,
+    /// The letters before a string.
+    pub prefix: &'a [u8],
 }
 
 impl<'a> Token<'a> {
@@ -47,7 +49,8 @@ impl<'a> Lexer<'a> {
         let (mut line_start, mut first, mut depth) = (self.at, self.at, 0_usize);
         tokens.clear();
         while self.at < bytes.len() {
-            let (mut start, byte) = (self.at, bytes[self.at]);
+            let (begun, byte) = (self.at, bytes[self.at]);
+            let mut start = begun;
             self.at += 1;
             let mut kind = Kind::Sign;
             match byte {
@@ -91,7 +94,7 @@ impl<'a> Lexer<'a> {
             if tokens.is_empty() {
                 first = start;
             }
-            tokens.push(Token { kind, text: &self.source[start..self.at] });
+            tokens.push(Token { kind, text: &self.source[start..self.at], prefix: &bytes[begun..start] });
         }
         tokens.first()?;
         self.counted = (first, self.counted.1 + memchr_iter(b'\n', &bytes[self.counted.0..first]).count() as u32);

@@ -7,6 +7,7 @@ mod reach;
 mod scan;
 mod stdlib;
 mod syntax;
+pub mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -32,7 +32,7 @@ pub(super) fn shared(engine: &Engine, lock: &Lock, environment: &Environment) ->
     let system = root(environment.root.path())?.over(&base);
     let mut layers = vec![("base", base), ("system packages", system)];
     layers.push(("interpreter", stack(environment, PREFIX, |kind| matches!(kind, "conda" | "zones"))?));
-    layers.push(("dependencies", stack(environment, PREFIX, |kind| kind == "packages")?));
+    layers.push(("dependencies", stack(environment, PREFIX, |kind| matches!(kind, "packages" | "precompiled"))?));
     layers.push(("wheelhouse", wheelhouse(engine, lock)?));
     Ok(layers)
 }
@@ -54,7 +54,8 @@ pub(super) fn of_the_commit(environment: &Environment) -> Result<Layers> {
         layers.push(("history", pack));
     }
     layers.push(("checkout", checkout));
-    layers.push(("project", stack(environment, PREFIX, |kind| !matches!(kind, "conda" | "zones" | "packages"))?));
+    let is_shared = |kind: &str| matches!(kind, "conda" | "zones" | "packages" | "precompiled");
+    layers.push(("project", stack(environment, PREFIX, |kind| !is_shared(kind))?));
     Ok(layers)
 }
 
@@ -63,10 +64,10 @@ pub(super) fn tools(folder: &Path) -> Result<Files> {
     Files::of(TOOLS, [folder.to_owned()].into_iter())
 }
 
-/// Bytecode is left out: it depends on what has run in this store.
+/// Bytecode is left out, since it depends on what has run in this store, unless the lock has it compiled beforehand.
 fn stack(environment: &Environment, place: &str, wanted: impl Fn(&str) -> bool) -> Result<Files> {
-    let kind = |part: &Part| part.layer.name().split('/').next().unwrap_or_default().to_owned();
-    let parts = environment.stacks[place].iter().filter(|part| kind(part) != "bytecode" && wanted(&kind(part)));
+    let parts =
+        environment.stacks[place].iter().filter(|part| part.layer.kind() != "bytecode" && wanted(part.layer.kind()));
     Files::of(place, parts.map(Part::path))
 }
 

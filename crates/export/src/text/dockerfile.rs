@@ -125,6 +125,8 @@ fn installer(lock: &Lock) -> Vec<String> {
         let isolation = if build.sees_wants { "PIP_NO_BUILD_ISOLATION=0; export PIP_NO_BUILD_ISOLATION; " } else { "" };
         lines.push(format!("({isolation}{})", pip_with(tools, &build.variables, &format!("-e {}", inside(dir)))));
     }
+    // pip compiles the rest. A checkout may hold files that are not meant to compile.
+    lines.extend(lock.setup.precompiled.then(|| format!("python -E -S -m compileall -q {TESTBED} || true")));
     lines
 }
 
