@@ -28,7 +28,6 @@ const KEPT_A_PATH: usize = 12;
 /// Stands for the rewriter's tag in a path that is kept.
 const ANY_TAG: &str = "-pytest-*.pyc";
 const LARGEST_FILE: u64 = 16 << 20;
-const WARNS_SINCE: Minor = Minor(3, 6);
 /// The kinds of layer: what runs happened to compile, and all that a lock has compiled beforehand.
 pub const WARM: &str = "bytecode";
 pub const PRECOMPILED: &str = "precompiled";
@@ -45,8 +44,7 @@ pub(crate) struct Warmth<'a> {
     /// What the run is for, since that decides what it imports.
     purpose: String,
     kind: &'static str,
-    /// Whether sources that the compiler warns of are left without bytecode.
-    heeds_warnings: bool,
+    python: Minor,
 }
 
 /// Compiled forms by the path of their source.
@@ -81,12 +79,11 @@ impl<'a> Task<'a> {
     pub(crate) fn warmth(&self, ground: &Ground, packages: &[Package], purpose: &str) -> Warmth<'a> {
         let pytest = packages.iter().find(|package| package.name.as_str() == "pytest");
         let version = pytest.map(|pytest| pytest.version.to_string()).unwrap_or_default();
-        let heeds_warnings = ground.python >= WARNS_SINCE;
         Warmth {
             store: &self.engine.store,
-            scope: key_of(&(self.identity, &ground.version, heeds_warnings)),
+            scope: key_of(&(self.identity, &ground.version, WARM)),
             kind: WARM,
-            heeds_warnings,
+            python: ground.python,
             tag: format!("-pytest-{version}.pyc"),
             rewriter: version,
             purpose: purpose.to_owned(),
@@ -104,7 +101,7 @@ impl<'a> Warmth<'a> {
 
     /// For compiling every module beforehand. No other kind of run is given that bytecode.
     pub fn beforehand(self) -> Self {
-        Self { scope: key_of(&(&self.scope, &self.purpose)), kind: PRECOMPILED, heeds_warnings: false, ..self }
+        Self { scope: key_of(&(&self.scope, &self.purpose)), kind: PRECOMPILED, ..self }
     }
 
     /// Lets `run` have the environment's mounts, and gives the environment with all that is compiled by then.
@@ -195,7 +192,7 @@ fn harvest(warmth: &Warmth, place: &str, parts: &[Part], changes: &Path, known: 
         let is_own = changes.join(&source).symlink_metadata().is_ok() || shown(&roots, path).is_some();
         let is_small = entry.path().symlink_metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_FILE);
         let Some((file, stamp)) = shown(&roots, &source).filter(|_| is_small && !is_own) else { continue };
-        if warmth.heeds_warnings && plain_text(&file).is_some_and(|text| compiler_may_warn(&text)) {
+        if warmth.kind == WARM && plain_text(&file).is_some_and(|text| compiler_may_warn(&text, warmth.python)) {
             continue;
         }
         let rewriter = rewritten.then(|| warmth.rewriter.clone());

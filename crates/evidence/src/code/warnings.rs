@@ -1,15 +1,20 @@
 //! Source that CPython's compiler warns of.
 
+use envbuild_model::Minor;
+
 use super::lexer::{Kind, Lexer, Token};
 
-/// Whether `source` has an invalid escape sequence, `is` beside a literal, or a jump within `finally`.
-pub fn compiler_may_warn(source: &str) -> bool {
+/// Whether `source` has an invalid escape sequence, `is` beside a literal or a jump within `finally`, and `python` minds.
+pub fn compiler_may_warn(source: &str, python: Minor) -> bool {
+    let since = |minor| python >= Minor(3, minor);
     let (mut lexer, mut tokens, mut finally) = (Lexer::new(source), Vec::new(), None);
-    while let Some((_, indent)) = lexer.next_line(&mut tokens) {
+    while since(6)
+        && let Some((_, indent)) = lexer.next_line(&mut tokens)
+    {
         finally = finally.filter(|outer| indent > *outer).or((tokens[0].text == "finally").then_some(indent));
         let warns = |(index, token): (usize, &Token)| match token.text {
-            "is" => is_literal(tokens[..index].last()) || starts_with_literal(&tokens[index + 1..]),
-            "return" | "break" | "continue" => finally.is_some(),
+            "is" if since(8) => is_literal(tokens[..index].last()) || starts_with_literal(&tokens[index + 1..]),
+            "return" | "break" | "continue" if since(14) => finally.is_some(),
             _ => matches!(token.kind, Kind::Text | Kind::FormatText) && has_invalid_escape(token),
         };
         if tokens.iter().enumerate().any(warns) {
@@ -58,7 +63,8 @@ mod tests {
             ("a is ()", "a is (b or 1)"),
             ("try: a\nfinally:\n  if b:\n    return", "try: a\nfinally:\n  b\nreturn"),
         ] {
-            assert_eq!([warns, quiet].map(compiler_may_warn), [true, false], "{warns}");
+            assert_eq!([warns, quiet].map(|text| compiler_may_warn(text, Minor(3, 14))), [true, false], "{warns}");
+            assert_eq!(compiler_may_warn(warns, Minor(3, 7)), warns.contains('\\'));
         }
     }
 }
