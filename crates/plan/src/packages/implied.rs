@@ -93,7 +93,9 @@ impl Wanted<'_> {
         let mut theirs = Wanted::new(self.context);
         theirs.install(&job.installs, &mut Notes::default());
         for Cited { value: import, at } in evidence.code.imports.iter().filter(|import| import.value.in_tests) {
-            let name = distribution_for(&import.module, python, as_of).filter(|name| theirs.has(name));
+            // Tests take Cython as a sign that the project was compiled with it.
+            let is_added = |name: &Name| theirs.has(name) && name.as_str() != "cython";
+            let name = distribution_for(&import.module, python, as_of).filter(is_added);
             self.imply(name, at, &format!("the job `{}` with the import of {}", job.name, import.module), notes);
         }
     }

@@ -229,11 +229,12 @@ fn so_is_what_an_everyday_job_on_the_same_interpreter_installs() {
     jobs:
       include:
         - {python: 3.7, install: pip install pytest lxml ecdsa, script: pytest}
-        - {python: 3.7, install: pip install pytest cryptography, script: pytest}
+        - {python: 3.7, install: pip install pytest cryptography cython, script: pytest}
         - {python: 3.6, install: pip install pytest pandas, script: pytest}
     //- tests/test_a.py
     import pytest
     cryptography = pytest.importorskip('cryptography')
+    cython = pytest.importorskip('cython')
     pandas = pytest.importorskip('pandas')
     ";
     assert_eq!(wants(&plan("2019-06-15", fixture)), texts(["cryptography", "ecdsa", "lxml", "pytest"]));
