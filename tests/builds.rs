@@ -177,3 +177,24 @@ fn a_git_dependency_is_taken_as_it_stood_on_the_date() {
         assert_eq!((&record["packages"]["lib"], &record["repairs"]), (&json!("1.0"), &json!([])), "{record:#}");
     }
 }
+
+#[test]
+fn what_earlier_runs_imported_is_compiled_beside_the_next() {
+    let modules = |text: &str| (0..9).map(|n| format!("//- m{n}.py\n{text}\n")).collect::<String>();
+    let imports = "//- conftest.py\nimport m0, m1, m2, m3, m4, m5, m6, m7, m8";
+    let waits = r"//- m0.py
+DIGIT = '\d'
+//- conftest.py
+import glob, time
+for _ in range(600):
+    time.sleep(0 if glob.glob('__pycache__/m8.*.pyc') else 0.1)
+assert glob.glob('__pycache__/m8.*.pyc') and not glob.glob('__pycache__/m0.*')";
+    for envbuild in BACKENDS.map(Envbuild::on) {
+        let project = Project::greeter();
+        project.commit("2019-06-15", &(modules("a = 1") + imports));
+        envbuild.ready(&project, &[]);
+        project.commit("2019-06-15", &modules("a = 2"));
+        project.commit("2019-06-15", waits);
+        assert_eq!(envbuild.ready(&project, &[])["repairs"].as_array().unwrap().len(), 0);
+    }
+}

@@ -127,8 +127,8 @@ impl Task<'_> {
         };
 
         let what = format!("probing ({depth})");
-        let (observed, environment) = warmth.during(&environment, |mounts| {
-            let observe = || self.engine.observe(&environment, mode.clone(), true, |job| job.mounts = mounts);
+        let (observed, environment) = warmth.during(&environment, |set_up| {
+            let observe = || self.engine.observe(&environment, mode.clone(), true, set_up);
             self.journal.stage("probe", &what, observe)
         })?;
         self.journal.log(&what, &tail(&observed.log, LOGGED_LINES));

@@ -91,11 +91,14 @@ impl Task<'_> {
         let argv = ["python", "-E", "-S", "-m", "compileall", "-q", &site, TESTBED].map(String::from).into();
         let scratch = self.engine.store.scratch()?;
         let output = Output::Log(scratch.path().join("log"));
-        let job = Job { output, cwd: "/".into(), ..environment.job(argv, self.engine.limits()) };
+        let mut job = Job { output, cwd: "/".into(), ..environment.job(argv, self.engine.limits()) };
         // Half of the modules must not be kept as if they were all.
-        let compile = |mounts| match self.engine.executor()?.run(&Job { mounts, ..job })?.unless_killed()?.limit {
-            Some(limit) => Err(Error::infrastructure(format!("compiling reached {limit}"), "raise that limit")),
-            None => Ok(()),
+        let compile = |set_up: &dyn Fn(&mut Job)| {
+            set_up(&mut job);
+            match self.engine.executor()?.run(&job)?.unless_killed()?.limit {
+                Some(limit) => Err(Error::infrastructure(format!("compiling reached {limit}"), "raise that limit")),
+                None => Ok(()),
+            }
         };
         let compiled = || self.warmth(ground, &[], "all").beforehand().during(environment, compile);
         Ok(self.journal.stage("install", "compiling every module", compiled)?.1)

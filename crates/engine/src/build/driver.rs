@@ -18,6 +18,7 @@ use serde_json::json;
 
 use super::crates::Crates;
 use super::{Asking, Unbuilt};
+use crate::bytecode::compile_ahead;
 use crate::environment::{activated, files_layer, overlay};
 use crate::ground::Ground;
 use crate::{Halt, Task};
@@ -99,6 +100,7 @@ impl Task<'_> {
             Mount::ReadOnly { from: dir_in, to: DIR_IN.to_owned() },
             Mount::Writable { from: dir_out.clone(), to: DIR_OUT.to_owned() },
         ]);
+        compile_ahead(&mut job, &warm);
         (job.cwd, job.limits, job.output) = (order.folder, self.engine.limits(), Output::Log(log.clone()));
 
         let what = format!("building {}", order.subject);

@@ -6,7 +6,9 @@
 //! A compiler's warning may be an error to a project's tests, and bytecode would hide it. Such sources are compiled by
 //! each run, so that a plan which works in one store works in any.
 
-use std::collections::BTreeMap;
+mod ahead;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,11 +16,12 @@ use std::path::{Path, PathBuf};
 use envbuild_evidence::compiler_may_warn;
 use envbuild_model::lock::Package;
 use envbuild_model::{Context, Minor, Result, TESTBED, key_of};
-use envbuild_runtime::Mount;
+use envbuild_runtime::{Job, Mount};
 use envbuild_store::{Layer, Owner, Scratch, Store, make_plain, plain_text};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+pub(crate) use self::ahead::compile_ahead;
 use crate::build::Tree;
 use crate::ground::Ground;
 use crate::{Environment, Part, Task};
@@ -36,6 +39,7 @@ pub const PRECOMPILED: &str = "precompiled";
 #[derive(Clone)]
 pub(crate) struct Warmth<'a> {
     store: &'a Store,
+    identity: &'a str,
     scope: String,
     /// What rewrites test modules, whose bytecode holds for it alone.
     rewriter: String,
@@ -64,6 +68,8 @@ pub(crate) struct Warm<'a> {
     place: String,
     parts: Vec<Part>,
     state: State,
+    /// The sources that have no bytecode yet and are likely to be imported.
+    likely: Vec<String>,
 }
 
 enum State {
@@ -81,6 +87,7 @@ impl<'a> Task<'a> {
         let version = pytest.map(|pytest| pytest.version.to_string()).unwrap_or_default();
         Warmth {
             store: &self.engine.store,
+            identity: self.identity,
             scope: key_of(&(self.identity, &ground.version, WARM)),
             kind: WARM,
             python: ground.python,
@@ -104,29 +111,39 @@ impl<'a> Warmth<'a> {
         Self { scope: key_of(&(&self.scope, &self.purpose)), kind: PRECOMPILED, ..self }
     }
 
-    /// Lets `run` have the environment's mounts, and gives the environment with all that is compiled by then.
+    /// Lets `run` set a job up with the environment's mounts, and gives the environment with all that is compiled by then.
     pub fn during<T>(
         &self,
         environment: &Environment,
-        run: impl FnOnce(Vec<Mount>) -> Result<T>,
+        run: impl FnOnce(&dyn Fn(&mut Job)) -> Result<T>,
     ) -> Result<(T, Environment)> {
         let scratch = self.store.scratch()?;
         let stacks = environment.stacks.iter().map(|(place, parts)| self.open(place, parts, &scratch));
         let stacks = stacks.collect::<Result<Vec<_>>>()?;
-        let result = run(stacks.iter().map(Warm::mount).collect())?;
+        let result = run(&|job| {
+            job.mounts = stacks.iter().map(Warm::mount).collect();
+            compile_ahead(job, &stacks);
+        })?;
         let stacks = stacks.into_iter().map(|warm| Ok((warm.place.clone(), warm.close()?))).collect::<Result<_>>()?;
         Ok((result, Environment { stacks, ..environment.clone() }))
     }
 
     /// Lays out the bytecode that is known for the sources in `parts`.
     pub fn open(&self, place: &str, parts: &[Part], scratch: &Scratch) -> Result<Warm<'a>> {
-        let warm = |state| Warm { warmth: self.clone(), place: place.to_owned(), parts: parts.to_vec(), state };
+        let warm = |state, likely| Warm {
+            warmth: self.clone(),
+            place: place.to_owned(),
+            parts: parts.to_vec(),
+            state,
+            likely,
+        };
         if let Some(layer) = self.store.find_layer(self.kind, &self.key(place, parts)) {
-            return Ok(warm(State::Known(layer)));
+            return Ok(warm(State::Known(layer), Vec::new()));
         }
         let name = key_of(&place);
         let (known, changes) = (scratch.dir(&format!("{name}-known"))?, scratch.dir(&format!("{name}-changes"))?);
         let (pool, roots) = (self.pool()?, parts.iter().map(Part::path).collect::<Vec<_>>());
+        let mut compiled = BTreeSet::new();
         for (source, forms) in self.catalogue(place) {
             let Some((_, stamp)) = shown(&roots, &source) else { continue };
             let fits = |form: &&Compiled| {
@@ -134,11 +151,17 @@ impl<'a> Warmth<'a> {
             };
             for form in forms.iter().filter(fits) {
                 // What the pool has lost is compiled again.
-                let _ = link(&pool.join(key_of(&(place, form))), &known.join(form.path.replace(ANY_TAG, &self.tag)));
+                let linked =
+                    link(&pool.join(key_of(&(place, form))), &known.join(form.path.replace(ANY_TAG, &self.tag)));
+                compiled.extend(linked.ok().map(|()| source.clone()));
             }
         }
         Owner::current().adopt(&known)?;
-        Ok(warm(State::New { known, changes }))
+        Ok(warm(State::New { known, changes }, self.likely(place, &roots, &compiled)))
+    }
+
+    fn keeps(&self, source: &Path) -> bool {
+        self.kind == PRECOMPILED || !plain_text(source).is_some_and(|text| compiler_may_warn(&text, self.python))
     }
 
     /// A project's editable files change from commit to commit and hold next to no code, so a prefix goes by the rest.
@@ -169,7 +192,7 @@ impl Warm<'_> {
 
     /// Keeps what the run compiled, and gives the stack with all its bytecode on top.
     pub fn close(self) -> Result<Vec<Part>> {
-        let Self { warmth, place, parts, state } = self;
+        let Self { warmth, place, parts, state, .. } = self;
         let layer = match state {
             State::Known(layer) => layer,
             State::New { known, changes } => {
@@ -192,12 +215,9 @@ fn harvest(warmth: &Warmth, place: &str, parts: &[Part], changes: &Path, known: 
         let is_own = changes.join(&source).symlink_metadata().is_ok() || shown(&roots, path).is_some();
         let is_small = entry.path().symlink_metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_FILE);
         let Some((file, stamp)) = shown(&roots, &source).filter(|_| is_small && !is_own) else { continue };
-        if warmth.kind == WARM && plain_text(&file).is_some_and(|text| compiler_may_warn(&text, warmth.python)) {
-            continue;
-        }
         let rewriter = rewritten.then(|| warmth.rewriter.clone());
         let form = Compiled { path: path.replace(&warmth.tag, ANY_TAG), source: stamp, rewriter };
-        if make_plain(entry.path()).is_err() {
+        if !warmth.keeps(&file) || make_plain(entry.path()).is_err() {
             continue;
         }
         let (pooled, given) = (pool.join(key_of(&(place, &form))), known.join(path));
@@ -211,6 +231,7 @@ fn harvest(warmth: &Warmth, place: &str, parts: &[Part], changes: &Path, known: 
         return Ok(());
     }
     let _alone = warmth.store.hold(&format!("bytecode-{}", warmth.scope))?;
+    warmth.note_imported(place, found.iter().filter(|(_, form)| form.rewriter.is_none()).map(|(source, _)| source))?;
     let mut catalogue = warmth.catalogue(place);
     for (source, form) in found {
         let forms = catalogue.entry(source).or_default();

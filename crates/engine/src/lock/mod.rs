@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
+use chrono::Datelike;
 use envbuild_index::{Metadata, Query};
 use envbuild_model::evidence::Evidence;
 use envbuild_model::lock::{Lock, Package};
@@ -39,7 +40,7 @@ impl Task<'_> {
             let below = || {
                 let foundation = self.lock_foundation(plan)?;
                 let query = query(plan, foundation.version()?);
-                if self.is_first_time(plan.python.chosen)? {
+                if self.is_first_time(plan)? {
                     let likely = likely(&query, plan, evidence);
                     scope.spawn(move || self.prefetch(&likely, is_over));
                 }
@@ -83,9 +84,10 @@ impl Task<'_> {
         })
     }
 
-    /// Whether the store is likely to lack what this repository needs under this interpreter.
-    fn is_first_time(&self, python: Minor) -> Step<bool> {
-        let (store, key) = (&self.engine.store, (self.identity, python));
+    /// Whether the store is likely to lack what this repository needs under this interpreter, in this month.
+    fn is_first_time(&self, plan: &Plan) -> Step<bool> {
+        let (store, key) =
+            (&self.engine.store, (self.identity, plan.python.chosen, plan.as_of.year(), plan.as_of.month()));
         let first = store.recall::<bool>("visited", &key).is_none();
         if first {
             store.remember("visited", &key, &true)?;
