@@ -153,7 +153,9 @@ impl<'a> Warmth<'a> {
                 // What the pool has lost is compiled again.
                 let linked =
                     link(&pool.join(key_of(&(place, form))), &known.join(form.path.replace(ANY_TAG, &self.tag)));
-                compiled.extend(linked.ok().map(|()| source.clone()));
+                if linked.is_ok() {
+                    compiled.insert(source.clone());
+                }
             }
         }
         Owner::current().adopt(&known)?;

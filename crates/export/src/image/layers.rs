@@ -19,6 +19,9 @@ pub(super) const TOOLS: &str = "/opt/tools";
 /// A pack of git objects this large gets a layer of its own, which later commits share.
 const LARGE_PACK: u64 = 1 << 20;
 const MOST_PACK_LAYERS: usize = 8;
+/// The kinds of the prefix's layers that commits share. Any other is the project's.
+const INTERPRETER: [&str; 2] = ["conda", "zones"];
+const DEPENDENCIES: [&str; 2] = ["packages", "precompiled"];
 /// What may tell of the host's mirrors, proxies or passwords.
 const OF_THE_HOST: [&str; 5] =
     ["/etc/apt/auth.conf", "/etc/apt/auth.conf.d", "/etc/machine-id", "/var/lib/apt/lists", "/var/log"];
@@ -31,8 +34,8 @@ pub(super) fn shared(engine: &Engine, lock: &Lock, environment: &Environment) ->
     let base = root(system_root(engine.executor()?, &bare, true)?.path())?;
     let system = root(environment.root.path())?.over(&base);
     let mut layers = vec![("base", base), ("system packages", system)];
-    layers.push(("interpreter", stack(environment, PREFIX, |kind| matches!(kind, "conda" | "zones"))?));
-    layers.push(("dependencies", stack(environment, PREFIX, |kind| matches!(kind, "packages" | "precompiled"))?));
+    layers.push(("interpreter", stack(environment, PREFIX, |kind| INTERPRETER.contains(&kind))?));
+    layers.push(("dependencies", stack(environment, PREFIX, |kind| DEPENDENCIES.contains(&kind))?));
     layers.push(("wheelhouse", wheelhouse(engine, lock)?));
     Ok(layers)
 }
@@ -54,7 +57,7 @@ pub(super) fn of_the_commit(environment: &Environment) -> Result<Layers> {
         layers.push(("history", pack));
     }
     layers.push(("checkout", checkout));
-    let is_shared = |kind: &str| matches!(kind, "conda" | "zones" | "packages" | "precompiled");
+    let is_shared = |kind: &str| INTERPRETER.contains(&kind) || DEPENDENCIES.contains(&kind);
     layers.push(("project", stack(environment, PREFIX, |kind| !is_shared(kind))?));
     Ok(layers)
 }
